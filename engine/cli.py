@@ -1,0 +1,46 @@
+"""The `engine` command."""
+
+import errno
+import os
+from typing import Any
+
+import click
+
+from engine.commands import making
+from transitions.errors import EngineError, UsageError
+
+
+class _Engine(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turns the errors that a user can cause into one line and an exit status."""
+        try:
+            return super().invoke(ctx)
+        except EngineError as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
+            raise failure from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            advice = "; make room, and the same command resumes" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}{advice}") from None
+        except KeyboardInterrupt:
+            raise click.ClickException("interrupted; the same command resumes") from None
+
+
+@click.group(cls=_Engine, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="transition-engine")
+def main() -> None:
+    """Make, repair and detect exactly labelled video transitions.
+
+    \b
+    Example:
+      engine synth --effects all --n 100 --shots footage/
+    """
+    # numpy's idle BLAS threads would spin on cores that the workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+for command in making.COMMANDS:
+    main.add_command(command)

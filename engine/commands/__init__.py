@@ -1,0 +1,1 @@
+"""The subcommands. They import the library only when they run, to keep `--help` quick."""

@@ -1,0 +1,91 @@
+"""Commands that make videos."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import engine
+from engine.commands import options
+
+
+@click.command()
+@click.option("--n", type=int, required=True, help="Videos in the dataset. A larger number extends it.")
+@click.option("--effects", default="all", help="all, or names and families, separated by commas.")
+@click.option(
+    "--shots", type=options.EXISTING, multiple=True, help="A folder, files or a shot list.  [default: built-in scenes]"
+)
+@click.argument("more_shots", type=options.EXISTING, nargs=-1, metavar="")
+@click.option("--out", type=options.PATH, default="data/synth", help="The dataset's folder.")
+@click.option(
+    "--preset",
+    default="realistic",
+    metavar="[realistic|paper]",
+    help="Shares and lengths of real edits, or TransVLM's.",
+)
+@click.option("--config", type=options.FILE, help="A YAML file of settings that differ from the preset.")
+@options.plugins
+@click.option("--seed", default=0)
+@click.option("--size", default="640x360", metavar="WxH")
+@click.option("--fps", default="25", metavar="RATE")
+@click.option("--crf", type=int, help="x264 quality; 0 is lossless.  [default: a constant quantiser, about 46 dB]")
+@click.option("--x264-preset", help="A stock x264 preset, such as fast, for smaller files.")
+@click.option("--audio", is_flag=True, help="Carry the shots' sound over.")
+@click.option("--val-fraction", default=0.0, help="Share of videos, and of source files, kept for validation.")
+@options.layout
+@click.option("--shard-size", default=250, help="Videos in a shard.")
+@options.workers
+@click.option("--cache-gb", default=32.0, help="Most disk to borrow for normalised shots while the job runs.")
+@click.option("--dry-run", is_flag=True, help="Print the cost and the statistics, and write nothing.")
+def synth(shots: tuple[Path, ...], more_shots: tuple[Path, ...], plugins: tuple[Path, ...], **settings: Any) -> None:
+    """Splice shots into exactly labelled videos.
+
+    \b
+    Examples:
+      engine synth --effects all --n 100000 --shots footage/
+      engine synth --effects wipe,fadeblack --n 20 --format files --out wipes
+    """
+    from transitions.effects import load_plugin
+
+    if more_shots and not shots:
+        raise click.UsageError(f"put --shots before {more_shots[0]}")
+    custom = [effect for plugin in plugins for effect in load_plugin(plugin)]
+    result = engine.synth(shots=shots + more_shots, custom_effects=custom, **settings)
+    if result.statistics:
+        click.echo(f"{result.forecast}\n\n{result.statistics}")
+    else:
+        click.echo(f"{result.videos:,} videos in {result.folder}")
+
+
+@click.command()
+@options.plugins
+@click.option(
+    "--gallery",
+    is_flag=False,
+    flag_value="effects.jpg",
+    type=options.PATH,
+    metavar="[FILE]",
+    help="Also draw each effect, in effects.jpg or FILE.",
+)
+def effects(plugins: tuple[Path, ...], gallery: Path | None) -> None:
+    """List the effects and their families.
+
+    \b
+    Example:
+      engine effects --gallery effects.jpg
+    """
+    from transitions.effects import BUILT_IN, FAMILIES, load_plugin
+
+    known = [*BUILT_IN.values(), *(effect for plugin in plugins for effect in load_plugin(plugin))]
+    known.sort(key=lambda effect: FAMILIES.index(effect.family))
+    click.echo(f"{'Effect':<20}{'Family':<10}{'From':<8}Looks like")
+    for effect in known:
+        click.echo(f"{effect.name:<20}{effect.family:<10}{effect.group:<8}{effect.description}")
+    if gallery:
+        from engine.gallery import draw_gallery
+
+        draw_gallery(known, gallery)
+        click.echo(f"Drew {gallery}", err=True)
+
+
+COMMANDS = (synth, effects)

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+workers = click.option("--workers", type=click.IntRange(min=1), help="Processes to use.  [default: the cores allowed]")
+layout = click.option(
+    "--format",
+    type=click.Choice(["shards", "files"], case_sensitive=False),
+    default="shards",
+    help="WebDataset tars, or loose MP4 and JSON files with labels.json.",
+)
+plugins = click.option("--plugin", "plugins", type=FILE, multiple=True, help="A Python file with effects of your own.")

@@ -1,0 +1,1 @@
+"""The dataset folder: samples, shards, index and card."""

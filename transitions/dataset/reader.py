@@ -1,0 +1,105 @@
+"""Reads a dataset folder through its index."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ValidationError
+
+from transitions.config import describe
+from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
+from transitions.dataset.record import FORMAT_VERSION, Sample, sha256
+from transitions.errors import InputError
+from transitions.files import read_json
+from transitions.labels import VideoLabels
+
+MANIFEST_FILE = "dataset.json"
+Layout = Literal["shards", "files"]
+
+
+class Manifest(BaseModel):
+    """What made a dataset. A job may add to a folder only if its own manifest is the same."""
+
+    format_version: int = FORMAT_VERSION
+    command: str
+    layout: Layout
+    settings: dict[str, Any]
+
+
+def is_dataset(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    if not is_dataset(folder):
+        raise InputError(folder, f"not a dataset: it has no {MANIFEST_FILE}")
+    values = read_json(path)
+    if (
+        isinstance(values, dict)
+        and isinstance(version := values.get("format_version"), int)
+        and version > FORMAT_VERSION
+    ):
+        raise InputError(path, f"format version {version} needs a newer release; this one reads up to {FORMAT_VERSION}")
+    try:
+        return Manifest.model_validate(values)
+    except ValidationError as error:
+        raise InputError(path, describe(error)) from None
+
+
+def read_index(path: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(path).read(use_threads=False).select(SCHEMA.names)
+    except (OSError, pa.ArrowException, KeyError) as error:
+        raise InputError(path, f"the index cannot be read ({error}); the command that made it rebuilds it") from None
+
+
+def labels_of(row: Row) -> VideoLabels:
+    return VideoLabels(duration=row["duration"], segments=row["segments"], ignore=row["ignore"])
+
+
+def iterate(table: pa.Table) -> Iterator[Row]:
+    for batch in table.to_batches(max_chunksize=1000):
+        yield from batch.to_pylist()
+
+
+class Dataset:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+
+    @cached_property
+    def index(self) -> pa.Table:
+        return read_index(self.folder / INDEX_FILE)
+
+    def row(self, number: int) -> Row:
+        return dict(self.index.slice(number, 1).to_pylist()[0])
+
+    def file_of(self, row: Row, member: str) -> Path:
+        name = Path(row["shard"] if self.manifest.layout == "shards" else f"{row['key']}.{member}")
+        if name.is_absolute() or ".." in name.parts:
+            raise InputError(self.folder / INDEX_FILE, f"names a file outside the dataset: {name}")
+        return self.folder / name
+
+    def sample(self, row: Row) -> Sample:
+        """The sample, checked against the index."""
+        sample = Sample(row["key"], self._member(row, "mp4"), self._member(row, "json"))
+        if sha256(sample.json) != row["json_sha256"]:
+            raise InputError(self.file_of(row, "json"), f"{row['key']}.json is damaged")
+        if not sample.is_whole():
+            raise InputError(self.file_of(row, "mp4"), f"{row['key']}.mp4 is damaged")
+        return sample
+
+    def _member(self, row: Row, member: str) -> bytes:
+        path = self.file_of(row, member)
+        try:
+            if self.manifest.layout == "files":
+                return path.read_bytes()
+            with path.open("rb") as file:
+                file.seek(row[f"{member}_offset"])
+                return file.read(row[f"{member}_bytes"])
+        except OSError as error:
+            raise InputError(path, str(error.strerror)) from None

@@ -1,0 +1,101 @@
+"""A sample: an MP4 and the JSON that describes it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel
+
+from transitions.labels import Segment, VideoLabels
+
+FORMAT_VERSION = 1
+TIER_NAMES = {1: "exact", 2: "repaired", 3: "unconfirmed", 4: "disputed"}
+
+
+class ShotUse(BaseModel):
+    """Where some of a sample's pixels came from: a time range of a file, shown from `start_frame` of the sample."""
+
+    file: str
+    fingerprint: str
+    start_time: float
+    end_time: float
+    start_frame: int
+    frames: int
+    role: str = "shot"
+
+
+class Event(BaseModel):
+    """Something that is recorded but is not a label. Both end frames are included.
+
+    All kinds share one list: Hugging Face `datasets` cannot type a list that is empty in a shard's first samples.
+    """
+
+    kind: str
+    name: str
+    detail: str
+    start_frame: int
+    end_frame: int
+
+    @classmethod
+    def over(cls, frames: range, kind: str, name: str, detail: str = "") -> Self:
+        return cls(kind=kind, name=name, detail=detail, start_frame=frames[0], end_frame=frames[-1])
+
+
+class Record(BaseModel):
+    """A sample's JSON. Samples have a constant frame rate."""
+
+    format_version: int = FORMAT_VERSION
+    fps: float
+    frames: int
+    duration: float
+    width: int
+    height: int
+    source: str
+    split: str
+    tier: int
+    complete: bool = True
+    """False where a stretch without a label may still hold a transition."""
+    segments: list[Segment]
+    shots: list[ShotUse]
+    events: list[Event]
+    mp4_sha256: str = ""
+
+    @property
+    def labels(self) -> VideoLabels:
+        ignore = [
+            Segment(
+                start_time=event.start_frame / self.fps,
+                end_time=event.end_frame / self.fps,
+                start_frame=event.start_frame,
+                end_frame=event.end_frame,
+            )
+            for event in self.events
+            if event.kind == "ignore"
+        ]
+        return VideoLabels(duration=self.duration, segments=self.segments, ignore=ignore)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Sample:
+    key: str
+    mp4: bytes
+    json: bytes
+
+    @classmethod
+    def of(cls, key: str, mp4: bytes, record: Record) -> Self:
+        record = record.model_copy(update={"mp4_sha256": sha256(mp4)})
+        return cls(key, mp4, record.model_dump_json(exclude_none=True).encode())
+
+    @property
+    def record(self) -> Record:
+        return Record.model_validate_json(self.json)
+
+    def is_whole(self) -> bool:
+        try:
+            return self.record.mp4_sha256 == sha256(self.mp4)
+        except ValueError:
+            return False

@@ -1,0 +1,1 @@
+"""Where shots come from: footage, still images and built-in scenes."""

@@ -1,0 +1,92 @@
+"""Serves any shot's frames at one size and rate."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from fractions import Fraction
+from itertools import islice
+from random import Random
+
+import numpy as np
+
+from transitions.errors import InputError
+from transitions.picture import BLACK, WHITE, Picture, Size, solid
+from transitions.sources.cache import MemoryCache
+from transitions.sources.scenes import BACKDROP_SCALE, MovingStill, Scene
+from transitions.sources.shot import Shot
+from transitions.video.normalise import Normaliser
+from transitions.video.reader import VideoReader, at_constant_rate
+
+_CHUNK_BYTES = 6 * 2**20
+_MAX_CHUNK_FRAMES = 128
+
+
+class Library:
+    """Pictures may be shared with the cache: copy one before drawing on it."""
+
+    def __init__(self, size: Size, fps: Fraction, cache: MemoryCache) -> None:
+        self.size, self.fps, self.cache = size, fps, cache
+        self._chunk_frames = min(max(1, _CHUNK_BYTES // (size.width * size.height * 3 // 2)), _MAX_CHUNK_FRAMES)
+
+    def pictures(self, shot: Shot, frames: Iterable[int], seed: int) -> Iterator[Picture]:
+        """The shot's frames of these numbers, which must not decrease. `seed` steers the camera over a still."""
+        if shot.kind == "video":
+            return self._footage(shot, frames)
+        if shot.kind in ("black", "white"):
+            picture = solid(self.size, BLACK if shot.kind == "black" else WHITE)
+            return (picture for _ in frames)
+        if shot.kind == "scene":
+            draw: MovingStill = Scene(self.size, Random(shot.name))
+        else:
+            draw = MovingStill(self._still(shot), self.size, Random(seed))
+        fps = float(self.fps)
+        return (draw(frame / fps) for frame in frames)
+
+    def _still(self, shot: Shot) -> Picture:
+        size = self.size.scaled(BACKDROP_SCALE)
+        if (cached := self.cache.get(shot.fingerprint)) is not None:
+            return cached.reshape(-1, size.width)
+        assert shot.path
+        with VideoReader(shot.path, strict=True) as reader:
+            picture = Normaliser(size, reader.pixel_aspect)(next(reader.frames()).raw)
+        self.cache.put(shot.fingerprint, [picture])
+        return picture
+
+    def _footage(self, shot: Shot, frames: Iterable[int]) -> Iterator[Picture]:
+        with closing(self._chunks(shot)) as chunks:
+            next(chunks)
+            held, pictures = -1, []
+            for frame in frames:
+                number, offset = divmod(frame, self._chunk_frames)
+                if number != held:
+                    held, pictures = number, chunks.send(number)
+                yield pictures[offset]
+
+    def _chunks(self, shot: Shot) -> Generator[list[Picture], int, None]:
+        """Answers chunk numbers with pictures, keeping the decoder open from one chunk to the next.
+
+        Chunks are read whole even when they will not be kept, so that damage stops the same videos whatever is cached.
+        """
+        decoder, decoder_chunk = None, -1
+        pictures: list[Picture] = []
+        while True:
+            number = yield pictures
+            first = number * self._chunk_frames
+            count = min(self._chunk_frames, shot.frames_at(self.fps) - first)
+            key = f"{shot.fingerprint}-{shot.start_seconds}-{first}-{count}"
+            if (cached := self.cache.get(key)) is not None:
+                pictures = list(np.reshape(cached, (count, -1, self.size.width)))
+                continue
+            if decoder is None or decoder_chunk != number:
+                decoder = self._decode(shot, first)
+            pictures, decoder_chunk = list(islice(decoder, count)), number + 1
+            if len(pictures) < count:
+                raise InputError(str(shot.path), f"ends before {shot.end_seconds:g} s, where its shot should end")
+            self.cache.put(key, pictures)
+
+    def _decode(self, shot: Shot, first_frame: int) -> Iterator[Picture]:
+        assert shot.path
+        start_seconds = shot.start_seconds + float(first_frame / self.fps)
+        with VideoReader(shot.path, strict=True) as reader:
+            normalise = Normaliser(self.size, reader.pixel_aspect)
+            for frame in at_constant_rate(reader.frames(start_seconds), self.fps, start_seconds):
+                yield normalise(frame.raw)

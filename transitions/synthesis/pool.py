@@ -1,0 +1,56 @@
+"""The shots that each split may draw from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from random import Random
+
+from transitions.errors import UsageError
+from transitions.files import digest
+from transitions.sources.shot import Shot, scene
+
+
+class Pool:
+    """With no shots it is an endless supply of built-in scenes."""
+
+    def __init__(self, shots: Sequence[Shot], split: str) -> None:
+        self._shots, self._split = shots, split
+        self._by_file: dict[str, list[Shot]] = defaultdict(list)
+        for shot in shots:
+            self._by_file[shot.fingerprint].append(shot)
+
+    def draw(self, rng: Random, unlike: Shot | None = None) -> Shot:
+        if not self._shots:
+            return scene(f"scene-{self._split}-{rng.getrandbits(48):012x}")
+        for _ in range(20):
+            if not _overlap(shot := rng.choice(self._shots), unlike):
+                return shot
+        others = [shot for shot in self._shots if not _overlap(shot, unlike)]
+        if not others:
+            raise UsageError(f"the {self._split} split needs at least two usable shots that do not overlap")
+        return rng.choice(others)
+
+    def sibling(self, shot: Shot, rng: Random) -> Shot | None:
+        """Perhaps another shot from the same file."""
+        other = rng.choice(self._by_file.get(shot.fingerprint) or [shot])
+        return None if _overlap(other, shot) else other
+
+
+def _overlap(shot: Shot, other: Shot | None) -> bool:
+    if other is None or shot.fingerprint != other.fingerprint:
+        return False
+    return max(shot.start_seconds, other.start_seconds) < min(shot.end_seconds, other.end_seconds)
+
+
+def split_pools(shots: Sequence[Shot], val_fraction: float, seed: int) -> dict[str, Pool]:
+    """Whole files go to one split, by content, so that a copy under another name goes with them."""
+    if not shots or not val_fraction:
+        return {split: Pool(shots, split) for split in ("train", "val")}
+    files = sorted({shot.fingerprint for shot in shots}, key=lambda fingerprint: digest([seed, fingerprint]))
+    if len(files) < 2:
+        raise UsageError("a validation split needs footage from more than one file")
+    fewest = 2 if len(files) >= 4 else 1
+    held_out = set(files[: min(max(round(len(files) * val_fraction), fewest), len(files) - fewest)])
+    return {
+        "train": Pool([shot for shot in shots if shot.fingerprint not in held_out], "train"),
+        "val": Pool([shot for shot in shots if shot.fingerprint in held_out], "val"),
+    }

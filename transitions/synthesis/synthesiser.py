@@ -1,0 +1,160 @@
+"""Planner and renderer together: an index in, a labelled video out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Generic, TypeVar
+
+from transitions.dataset.record import Event, Record, Sample, ShotUse
+from transitions.effects import Effect
+from transitions.errors import EngineError, InputError, UsageError
+from transitions.picture import Picture, Size
+from transitions.sources.cache import MemoryCache
+from transitions.sources.library import Library
+from transitions.sources.shot import Shot
+from transitions.synthesis.deck import Deck
+from transitions.synthesis.plan import Clip, Plan
+from transitions.synthesis.planner import Planner
+from transitions.synthesis.renderer import Rendering
+from transitions.synthesis.settings import Settings
+from transitions.synthesis.soundtrack import soundtrack
+from transitions.video.encoder import Encoding, encode
+from transitions.video.reader import MAX_PIXELS
+
+_MAX_ATTEMPTS = 200
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Made(Generic[Result]):
+    video: Result
+    record: Record
+    skipped: list[InputError]
+    """Shots that could not be read, and were replaced by others."""
+
+
+def parse_size(size: str | tuple[int, int]) -> Size:
+    try:
+        width, height = map(int, size.lower().replace("×", "x").split("x") if isinstance(size, str) else size)
+    except ValueError:
+        raise UsageError(f"a size is WIDTHxHEIGHT, such as 640x360, not '{size}'") from None
+    if width % 2 or height % 2 or min(width, height) < 16 or max(width, height) > 8192 or width * height > MAX_PIXELS:
+        raise UsageError(f"the size {width}x{height} must have even sides, from 16 pixels up to 8K")
+    return Size(width, height)
+
+
+def parse_fps(fps: str | float | Fraction) -> Fraction:
+    """23.976, 29.97 and 59.94 stand for the exact NTSC rates."""
+    try:
+        rate = Fraction(str(fps))
+    except (ValueError, ZeroDivisionError):
+        raise UsageError(f"a frame rate is a number or a fraction, such as 25 or 30000/1001, not '{fps}'") from None
+    if not 1 <= rate <= 240:
+        raise UsageError(f"the frame rate {fps} must lie between 1 and 240")
+    ntsc = Fraction(round(rate) * 1000, 1001)
+    return ntsc if rate.denominator > 1 and abs(rate - ntsc) < 0.005 else rate.limit_denominator(1001)
+
+
+class Synthesiser:
+    def __init__(
+        self,
+        settings: Settings,
+        shots: Sequence[Shot],
+        size: Size,
+        fps: Fraction,
+        *,
+        effects: str | Iterable[str] = "all",
+        custom_effects: Sequence[Effect] = (),
+        seed: int = 0,
+        val_fraction: float = 0.0,
+        cache: MemoryCache | None = None,
+    ) -> None:
+        deck = Deck(settings.transitions, effects, custom_effects, seed)
+        self.planner = Planner(settings, deck, shots, fps, seed, val_fraction)
+        self.library = Library(size, fps, cache or MemoryCache(0))
+
+    def key(self, index: int) -> str:
+        return f"{self.planner.split_of(index)}-s{self.planner.seed}-{index:08d}"
+
+    def render(self, plan: Plan) -> Rendering:
+        return Rendering(plan, self.library, self.planner.deck.known)
+
+    def make(self, index: int, consume: Callable[[Rendering], Result], first_attempt: int = 0) -> Made[Result]:
+        """Passes the video's pictures through `consume`, planning again for as long as a shot proves unreadable."""
+        skipped: list[InputError] = []
+        for attempt in range(first_attempt, first_attempt + _MAX_ATTEMPTS):
+            rendering = self.render(self.planner.plan(index, attempt))
+            try:
+                return Made(consume(rendering), self._record(rendering), skipped)
+            except InputError as error:
+                skipped.append(error.with_traceback(None))
+        raise EngineError(f"too many shots are unreadable to make video {index}; the last was {skipped[-1]}")
+
+    def pictures(self, index: int) -> Made[list[Picture]]:
+        return self.make(index, list)
+
+    def sample(self, index: int, encoding: Encoding, audio: bool, first_attempt: int = 0) -> Made[Sample]:
+        size, fps = self.library.size, self.library.fps
+
+        def to_mp4(rendering: Rendering) -> bytes:
+            return encode(rendering, size, fps, encoding, soundtrack(rendering.plan, fps) if audio else None)
+
+        made = self.make(index, to_mp4, first_attempt)
+        return Made(Sample.of(self.key(index), made.video, made.record), made.record, made.skipped)
+
+    def _record(self, rendering: Rendering) -> Record:
+        plan, fps = rendering.plan, self.library.fps
+        shots = [self._use(clip, start, "shot") for clip, start in zip(plan.clips, plan.clip_starts)]
+        shots += [
+            self._use(plan.inset, layer.start_frame, "inset")
+            for layer in plan.layers
+            if plan.inset and layer.name == "picture_in_picture"
+        ]
+        return Record(
+            fps=float(fps),
+            frames=plan.frames,
+            duration=float(plan.frames / fps),
+            width=self.library.size.width,
+            height=self.library.size.height,
+            source="synth",
+            split=plan.split,
+            tier=1,
+            segments=rendering.segments,
+            shots=[use for use in shots if use.fingerprint not in ("black", "white")],
+            events=list(_events(rendering)),
+        )
+
+    def _use(self, clip: Clip, start_frame: int, role: str) -> ShotUse:
+        fps, shot = self.library.fps, clip.shot
+        return ShotUse(
+            file=shot.name,
+            fingerprint=shot.fingerprint,
+            start_time=shot.start_seconds + float(clip.first_frame / fps),
+            end_time=shot.start_seconds + float((clip.first_frame + clip.source_frames) / fps),
+            start_frame=start_frame,
+            frames=clip.frames,
+            role=role,
+        )
+
+
+def _events(rendering: Rendering) -> Iterator[Event]:
+    plan = rendering.plan
+    for join, start in zip(plan.joins, plan.clip_starts[1:]):
+        span = range(start, start + join.frames + 1) if join.frames else range(start - 1, start + 1)
+        yield Event.over(span, "join", join.effect, join.easing)
+    for segment in rendering.faint:
+        yield Event.over(
+            range(segment.frames[0], segment.frames[1] + 1), "ignore", "faint_join", str(segment.transition_type)
+        )
+    for clip, start in zip(plan.clips, plan.clip_starts):
+        whole = range(start, start + clip.frames)
+        if clip.speed != 1:
+            yield Event.over(whole, "look", "speed", f"{clip.speed:.3g}")
+        if clip.grade == "match":
+            yield Event.over(whole, "look", "matched_colours")
+        for kind, treatments in (("look", clip.looks), ("disturbance", clip.disturbances)):
+            for each in treatments:
+                span = each.span(clip.frames)
+                yield Event.over(whole[span.start : span.stop], kind, each.name, f"{each.amount:.3g}")
+    for layer in plan.layers:
+        yield Event.over(layer.span(plan.frames), "layer", layer.name, f"{layer.amount:.3g}")

@@ -1,0 +1,84 @@
+"""Turns decoded frames into pictures as a player shows them: upright, square pixels, one colour space."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.filter import Graph
+
+from transitions.picture import Picture, Size, even
+
+# FFmpeg's AVColorSpace, AVColorRange and AVColorTransferCharacteristic.
+BT601, _SAME_AS_BT601 = 6, (2, 5)
+LIMITED_RANGE = 1
+_HDR_TRANSFERS = (16, 18)
+
+
+def _upright_filters(frame: av.VideoFrame) -> list[tuple[str, str | None]]:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].astype(float)
+    if abs(b) > abs(a):
+        return [("transpose", ("cclock_flip", "clock", "cclock", "clock_flip")[int(c < 0) + 2 * int(b < 0)])]
+    return [(name, None) for name, flipped in (("hflip", a < 0), ("vflip", d < 0)) if flipped]
+
+
+def _is_sideways(frame: av.VideoFrame) -> bool:
+    return any(name == "transpose" for name, _ in _upright_filters(frame))
+
+
+def display_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> Size:
+    width, height = max(2, even(float(frame.width * pixel_aspect))), max(2, even(frame.height))
+    return Size(height, width) if _is_sideways(frame) else Size(width, height)
+
+
+class Normaliser:
+    """Converts one video's frames to `size`. It keeps nothing between frames, so seeking cannot change a picture.
+
+    Another shape is cropped to fill the frame, or with `stretch` squeezed into it. `draft` gives up tone mapping and
+    sharpness for speed.
+    """
+
+    def __init__(self, size: Size, pixel_aspect: Fraction, *, stretch: bool = False, draft: bool = False) -> None:
+        self._size, self._pixel_aspect, self._stretch, self._draft = size, pixel_aspect, stretch, draft
+        self._graphs: dict[tuple[object, ...], Graph] = {}
+        self._last: tuple[av.VideoFrame, Picture] | None = None
+
+    def __call__(self, frame: av.VideoFrame) -> Picture:
+        if self._last is None or self._last[0] is not frame:
+            if frame.colorspace in _SAME_AS_BT601 and not frame.format.is_rgb:
+                frame.colorspace = BT601
+            kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
+            key = (*kind, frame.interlaced_frame)
+            if key not in self._graphs:
+                self._graphs[key] = self._build(frame)
+            self._graphs[key].vpush(frame)
+            self._last = frame, self._graphs[key].vpull().to_ndarray()
+        return self._last[1]
+
+    def _build(self, frame: av.VideoFrame) -> Graph:
+        width, height = self._size[::-1] if _is_sideways(frame) else self._size
+        steps: list[tuple[str, str | None]] = []
+        if frame.interlaced_frame:
+            steps.append(("field", "top"))
+        excess = float(frame.width * self._pixel_aspect) / frame.height / (width / height)
+        if not self._stretch and abs(excess - 1) > 0.01:
+            steps.append(("crop", f"iw*{min(1, 1 / excess)}:ih*{min(1, excess)}"))
+        scale = f"{width}:{height}:flags={'area' if self._draft else 'bicubic'}:out_range=tv"
+        scale += ":out_color_matrix=smpte170m"
+        if frame.color_trc in _HDR_TRANSFERS and not self._draft:
+            scale += ":out_primaries=bt709:out_transfer=bt709:intent=perceptual"
+        steps += [("scale", scale), ("format", "yuv420p"), *_upright_filters(frame), ("buffersink", None)]
+        graph = Graph()
+        graph.threads = 1
+        source = graph.add(
+            "buffer",
+            video_size=f"{frame.width}x{frame.height}",
+            pix_fmt=frame.format.name,
+            time_base="1/1000",
+            colorspace=str(frame.colorspace),
+            range=str(frame.color_range),
+        )
+        graph.link_nodes(source, *(graph.add(name, arguments) for name, arguments in steps)).configure()
+        return graph
