@@ -4,11 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from engine.detection import detect as detect
+    from engine.evaluation import evaluate as evaluate
+    from engine.mining import shots as shots
+    from engine.splitting import split as split
     from engine.streaming import stream as stream
     from engine.synthesis import synth as synth
+    from engine.training import train as train
 
 # Imported on first use, so that `engine --help` loads none of the heavy libraries.
-_MODULES = {"synth": "synthesis", "stream": "streaming"}
+_MODULES = {
+    "synth": "synthesis",
+    "stream": "streaming",
+    "detect": "detection",
+    "shots": "mining",
+    "split": "splitting",
+    "evaluate": "evaluation",
+    "train": "training",
+}
 __all__ = list(_MODULES)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from engine.commands import making
+from engine.commands import finding, learning, making
 from transitions.errors import EngineError, UsageError
 
 
@@ -42,5 +42,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-for command in making.COMMANDS:
+for command in (*making.COMMANDS, *finding.COMMANDS, *learning.COMMANDS):
     main.add_command(command)

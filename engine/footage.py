@@ -1,13 +1,16 @@
 """From what the user passed as `--shots` to shots that the planner can use."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
-from engine.jobs import Crash, Workers
-from engine.progress import progress_bar
+from engine.batch import Journal, run_batch
+from engine.paths import Paths, as_paths
+from engine.progress import note
 from transitions.errors import InputError, UsageError
 from transitions.files import fingerprint
 from transitions.sources.listing import (
@@ -16,18 +19,13 @@ from transitions.sources.listing import (
     VIDEO_SUFFIXES,
     ListedShot,
     expand,
+    printable,
     read_shot_list,
 )
-from transitions.sources.shot import ENDLESS_SECONDS, Shot
+from transitions.sources.shot import Shot
 from transitions.synthesis.planner import shortest_shot_frames
 from transitions.synthesis.settings import Settings
 from transitions.video.reader import VideoReader
-
-Paths = str | Path | Iterable[str | Path]
-
-
-def as_paths(paths: Paths) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
 
 
 @dataclass
@@ -36,71 +34,105 @@ class Footage:
     skipped: list[InputError] = field(default_factory=list)
 
 
-def gather(given: Paths, settings: Settings, fps: Fraction, workers: int) -> Footage:
-    """Usable shots, in an order that does not depend on how they were given, and the reasons for the rest."""
+def gather(
+    given: Paths,
+    settings: Settings,
+    fps: Fraction,
+    workers: int | None,
+    *,
+    screen: bool = True,
+    without: Path | None = None,
+) -> Footage:
+    """Usable shots, in an order that does not depend on how they were given, and the reasons for the rest.
+
+    With `screen`, whole video files are cut down to their clean stretches. A shot list is trusted as it is.
+    """
     listed: list[ListedShot] = []
+    whole: list[Path] = []
     for path in as_paths(given):
         if path.suffix.lower() in LIST_SUFFIXES and path.is_file():
             listed += read_shot_list(path)
         else:
-            listed += map(ListedShot, expand(path, VIDEO_SUFFIXES | STILL_SUFFIXES))
-    footage = Footage()
-    if not listed:
+            whole += expand(path, VIDEO_SUFFIXES | STILL_SUFFIXES, without)
+    footage, least_frames = Footage(), shortest_shot_frames(settings, fps)
+    if not listed and not whole:
         return footage
-    files = _identify({entry.path for entry in listed}, footage.skipped)
-    open_ended = {
-        e.path for e in listed if e.path in files and (e.end_seconds is None or files[e.path].kind == "still")
-    }
-    durations = _measure(sorted(open_ended), workers, footage.skipped)
-    least_frames = shortest_shot_frames(settings, fps)
-    unique: dict[tuple[str, float, float], Shot] = {}
-    for path, start_seconds, end_seconds in listed:
-        if path not in files or (path in open_ended and path not in durations):
-            continue
-        shot = files[path]
-        if shot.kind == "video":
-            shot = replace(shot, start_seconds=start_seconds, end_seconds=end_seconds or durations[path])
-        if shot.frames_at(fps) >= least_frames:
-            unique.setdefault((shot.fingerprint, shot.start_seconds, shot.end_seconds), shot)
-        else:
-            length = f"the shot at {start_seconds:g} s lasts {max(0, shot.end_seconds - start_seconds):.2f} s"
-            footage.skipped.append(InputError(path, f"{length}, and {float(least_frames / fps):.2f} s are needed"))
-    footage.shots = [unique[key] for key in sorted(unique)]
+    files = _identify({*whole, *(entry.path for entry in listed)}, footage.skipped)
+    to_screen = {path for path in whole if screen and path in files and files[path].kind == "video"}
+    listed += [ListedShot(path) for path in whole if path not in to_screen]
+    shots = _measured([entry for entry in listed if entry.path in files], files, workers, footage.skipped)
+    for shot in shots:
+        if shot.frames_at(fps) < least_frames:
+            length = f"the shot at {shot.start_seconds:g} s lasts {max(0, shot.end_seconds - shot.start_seconds):.2f} s"
+            footage.skipped.append(
+                InputError(str(shot.path), f"{length}, and {float(least_frames / fps):.2f} s are needed")
+            )
+    if to_screen:
+        shots += _screened(sorted(to_screen), files, fps, least_frames, workers, footage.skipped)
+    shots.sort(key=lambda shot: (shot.fingerprint, shot.start_seconds, shot.end_seconds, shot.name))
+    unique = {(s.fingerprint, s.start_seconds, s.end_seconds): s for s in shots if s.frames_at(fps) >= least_frames}
+    footage.shots = list(unique.values())
     if not footage.shots:
         raise UsageError(f"none of the shots can be used; for example {footage.skipped[0]}")
     return footage
 
 
-def _identify(paths: set[Path], skipped: list[InputError]) -> dict[Path, Shot]:
+def _identify(paths: Iterable[Path], skipped: list[InputError]) -> dict[Path, Shot]:
     absolute = {path: os.path.abspath(path) for path in sorted(paths, key=str)}  # noqa: PTH100 (links keep their names)
     root = os.path.commonpath({os.path.dirname(path) for path in absolute.values()})  # noqa: PTH120
     files = {}
     for path, full in absolute.items():
-        # JSON cannot hold the bytes of a name that is not UTF-8.
-        name = os.fsencode(full[len(root) :].lstrip(os.sep).replace(os.sep, "/")).decode(errors="backslashreplace")
+        name = printable(full[len(root) :].lstrip(os.sep).replace(os.sep, "/"))
+        kind: Literal["still", "video"] = "still" if path.suffix.lower() in STILL_SUFFIXES else "video"
         try:
-            kind = "still" if path.suffix.lower() in STILL_SUFFIXES else "video"
-            files[path] = Shot(kind, name, fingerprint(path), 0.0, ENDLESS_SECONDS, path)  # type: ignore[arg-type]
+            files[path] = Shot(kind, name, fingerprint(path), path=path)
         except InputError as error:
             skipped.append(error)
     return files
 
 
-def _duration_seconds(path: Path) -> float | InputError:
-    try:
-        with VideoReader(path) as reader:
-            return reader.scan_duration_seconds()
-    except InputError as error:
-        return error
+def _duration_seconds(name: str, path: Path) -> float:
+    with VideoReader(path) as reader:
+        return reader.scan_duration_seconds()
 
 
-def _measure(paths: Sequence[Path], workers: int, skipped: list[InputError]) -> dict[Path, float]:
-    durations = {}
-    with Workers(_duration_seconds, workers) as pool, progress_bar(len(paths), "files", 0, "Reading shots") as bar:
-        for path, result in pool.map(paths):
-            bar.update()
-            if isinstance(result, float):
-                durations[path] = result
-            else:
-                skipped.append(InputError(path, result.reason) if isinstance(result, Crash) else result)
-    return durations
+def _measured(
+    listed: list[ListedShot], files: dict[Path, Shot], workers: int | None, skipped: list[InputError]
+) -> list[Shot]:
+    """Opens only the files whose length the list does not give."""
+    unknown = {str(e.path): e.path for e in listed if e.end_seconds is None or files[e.path].kind == "still"}
+    outcome = run_batch(_duration_seconds, unknown, Journal(None, None), workers, "Reading shots")
+    skipped += outcome.skipped
+    shots = []
+    for path, start_seconds, end_seconds in listed:
+        if str(path) in unknown and str(path) not in outcome.results:
+            continue
+        ends = {"start_seconds": start_seconds, "end_seconds": end_seconds or outcome.results[str(path)]}
+        shots.append(files[path] if files[path].kind == "still" else replace(files[path], **ends))
+    return shots
+
+
+def _screened(
+    paths: list[Path],
+    files: dict[Path, Shot],
+    fps: Fraction,
+    least_frames: int,
+    workers: int | None,
+    skipped: list[InputError],
+) -> list[Shot]:
+    from engine.mining import screen  # loads the detector's libraries
+
+    result = screen(paths, None, workers)
+    by_file = defaultdict(list)
+    for path, start_seconds, end_seconds in result.shots:
+        by_file[path].append(replace(files[path], start_seconds=start_seconds, end_seconds=end_seconds or 0))
+    unreadable = {error.file for error in result.skipped}
+    skipped += result.skipped
+    skipped += [
+        InputError(path, f"has no stretch of {float(least_frames / fps):.2f} s without a transition or a blank")
+        for path in paths
+        if str(path) not in unreadable and all(shot.frames_at(fps) < least_frames for shot in by_file[path])
+    ]
+    if divided := sum(len(shots) > 1 for shots in by_file.values()):
+        note(f"Screening found transitions in {divided:,} of {len(paths):,} files, and keeps clear of them.")
+    return [shot for shots in by_file.values() for shot in shots]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.footage import Paths, gather
-from engine.jobs import worker_count
+from engine.footage import gather
+from engine.paths import Paths
 from engine.progress import note
 from transitions.dataset.record import Record
 from transitions.effects import Effect
@@ -36,6 +36,7 @@ def stream(
     indices: Iterable[int] | None = None,
     *,
     shots: Paths = (),
+    screen: bool = True,
     effects: str | Iterable[str] = "all",
     preset: str = "realistic",
     config: str | Path | Mapping[str, Any] | None = None,
@@ -47,7 +48,7 @@ def stream(
 ) -> Iterator[LabelledVideo]:
     """Yields the videos that `synth` would write at these indices; with none, 0, 1, 2 and on without end."""
     settings, frame_size, rate = load_settings(preset, config), parse_size(size), parse_fps(fps)
-    footage = gather(shots, settings, rate, worker_count(None))
+    footage = gather(shots, settings, rate, None, screen=screen)
     synthesiser = Synthesiser(
         settings,
         footage.shots,

@@ -9,9 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.footage import Footage, Paths, gather
+from engine.batch import note_skipped
+from engine.footage import Footage, gather
 from engine.forecast import Forecast, PlanStatistics
 from engine.jobs import Crash, Workers, worker_count
+from engine.paths import Paths
 from engine.progress import note, progress_bar
 from transitions.config import validate
 from transitions.dataset.reader import Layout, Manifest
@@ -49,6 +51,7 @@ def synth(
     n: int,
     *,
     shots: Paths = (),
+    screen: bool = True,
     out: str | Path = "data/synth",
     effects: str | Iterable[str] = "all",
     preset: str = "realistic",
@@ -85,7 +88,7 @@ def synth(
     deck = Synthesiser(settings, [], frame_size, rate, **options).planner.deck  # fails early on a wrong effect
     if effects.strip().lower() != "all":
         note(f"Effects: {', '.join([*deck.shares, *deck.edge_shares])}")
-    footage = gather(shots, settings, rate, count)
+    footage = gather(shots, settings, rate, count, screen=screen, without=folder)
     if not footage.shots:
         note("Using built-in procedural scenes. For real footage, pass --shots with a folder, files or a shot list.")
     synthesiser = Synthesiser(settings, footage.shots, frame_size, rate, val_fraction=val_fraction, **options)
@@ -152,7 +155,7 @@ class _Job:
         self._cache_bytes_per_worker = 0
 
     def rehearse(self) -> SynthResult:
-        _show(self._footage.skipped)
+        note_skipped(self._footage.skipped, _SKIPS_TO_SHOW)
         with self._pool() as pool:
             trial = [
                 delivery for _, delivery in self._deliveries(pool, map(_Order, range(min(self._n, _TRIAL_VIDEOS))))
@@ -168,7 +171,7 @@ class _Job:
             raise UsageError(
                 f"{self._folder} already holds {sum(writer.finished.values()):,} videos; --n cannot be lower"
             )
-        _show(writer.skip(self._footage.skipped))
+        note_skipped(writer.skip(self._footage.skipped), _SKIPS_TO_SHOW)
         missing = self._missing(writer, shards)
         remaining, forecast = sum(map(len, missing.values())), None
         cache_folder = writer.scratch / "cache"
@@ -188,7 +191,7 @@ class _Job:
                     forecast = self._admit([delivery for _, delivery in trial], remaining)
                 with progress_bar(self._n, "videos", self._n - remaining) as bar:
                     for order, delivery in chain(trial, deliveries):
-                        _show(writer.skip(delivery.made.skipped))
+                        note_skipped(writer.skip(delivery.made.skipped), _SKIPS_TO_SHOW)
                         writer.open(order.shard).add(delivery.made.video)
                         if order.number == missing[order.shard][-1]:
                             writer.finish(order.shard)
@@ -265,10 +268,3 @@ class _Job:
         if videos * statistics.mean_frames > footage_frames:
             self._cache_bytes_per_worker = int(min(self._cache_limit_bytes, spare_bytes / 2) / self._workers)
         return forecast
-
-
-def _show(skipped: Sequence[InputError]) -> None:
-    for error in skipped[:_SKIPS_TO_SHOW]:
-        note(f"Skipped {error}")
-    if len(skipped) > _SKIPS_TO_SHOW:
-        note(f"... and {len(skipped) - _SKIPS_TO_SHOW:,} more")

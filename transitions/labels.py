@@ -58,6 +58,8 @@ class VideoLabels(BaseModel):
     duration: float | None = Field(default=None, ge=0)
     segments: list[Segment]
     ignore: list[Segment] = []
+    damage: list[str] = []
+    """What kept a detector from examining all of the video."""
 
     @field_validator("segments", mode="before")
     @classmethod

@@ -59,8 +59,9 @@ def solid(size: Size, colour: Colour) -> Picture:
 
 
 def full_planes(picture: Picture) -> list[np.ndarray]:
+    """Y, U and V at one size, with chroma repeated (by merging, which is far faster than resizing)."""
     y, *chroma = planes(picture)
-    return [y, *(cv2.resize(plane, y.shape[::-1], interpolation=cv2.INTER_NEAREST) for plane in chroma)]
+    return [y, *(cv2.merge((plane, plane)).reshape(len(plane), -1).repeat(2, axis=0) for plane in chroma)]
 
 
 def from_planes(sources: Sequence[np.ndarray], size: Size, interpolation: int = cv2.INTER_AREA) -> Picture:

@@ -15,6 +15,7 @@ from engine.commands import options
 @click.option(
     "--shots", type=options.EXISTING, multiple=True, help="A folder, files or a shot list.  [default: built-in scenes]"
 )
+@click.option("--screen/--no-screen", default=True, help="Keep clear of transitions hidden in whole files.")
 @click.argument("more_shots", type=options.EXISTING, nargs=-1, metavar="")
 @click.option("--out", type=options.PATH, default="data/synth", help="The dataset's folder.")
 @click.option(

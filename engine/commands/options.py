@@ -16,3 +16,8 @@ layout = click.option(
     help="WebDataset tars, or loose MP4 and JSON files with labels.json.",
 )
 plugins = click.option("--plugin", "plugins", type=FILE, multiple=True, help="A Python file with effects of your own.")
+model = click.option(
+    "--model", metavar="PATH", help="A trained model's folder, or scenedetect.  [default: the bundled detector]"
+)
+window = click.option("--window", "window_seconds", default=10.0, help="Seconds in a window.")
+stride = click.option("--stride", "stride_seconds", default=9.0, help="Seconds from one window to the next.")

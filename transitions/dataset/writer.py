@@ -2,14 +2,13 @@
 
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
 from transitions.dataset.card import card
 from transitions.dataset.index import INDEX_FILE, SCHEMA
@@ -17,20 +16,18 @@ from transitions.dataset.reader import (
     MANIFEST_FILE,
     Dataset,
     Manifest,
-    is_dataset,
     iterate,
     labels_of,
     read_index,
-    read_manifest,
 )
 from transitions.dataset.shard import OpenShard, read_samples
-from transitions.errors import InputError, UsageError
+from transitions.errors import InputError
 from transitions.files import replacing, write_text
+from transitions.folders import claimed
 from transitions.labels import write_label_file
 from transitions.tables import read_table, write_table
 
 SKIPPED_FILE = "skipped.csv"
-_LOCK_FILE = ".lock"
 
 
 def shard_name(split: str, number: int) -> str:
@@ -45,54 +42,31 @@ class DatasetWriter:
         self.scratch = folder / ".work"
         """Kept until the job is complete."""
         self.skipped: dict[str, str] = {}
-        self._lock = FileLock(folder / _LOCK_FILE, blocking=False)
         self._finished: dict[str, pa.Table] = {}
         self._open: dict[str, OpenShard] = {}
 
     def __enter__(self) -> Self:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise UsageError(f"{self.folder} is a file; --out must be a folder")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._check_folder()
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise UsageError(f"{self.folder} is in use by another run") from None
-        try:
-            self._check_folder()
-            write_text(self.folder / MANIFEST_FILE, self._manifest.model_dump_json(indent=1) + "\n")
+        with ExitStack() as stack:
+            stack.enter_context(claimed(self.folder, MANIFEST_FILE, self._manifest.model_dump()))
             self.scratch.mkdir(exist_ok=True)
             self._load()
-        except BaseException:
-            self._lock.release()
-            raise
+            self._claim = stack.pop_all()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        try:
+        with self._claim:
             if error_type is None:
                 self._publish()
                 shutil.rmtree(self.scratch)
-            elif self._finished or any(self.scratch.glob("*.tar")):
+            elif self._finished or any(self.scratch.iterdir()):
                 with suppress(OSError):  # the disk may be full; the next run publishes instead
                     self._publish()
             else:  # nothing was made, so leave the folder free for other settings
-                shutil.rmtree(self.scratch)
+                self.scratch.rmdir()
                 for name in (MANIFEST_FILE, SKIPPED_FILE):
                     (self.folder / name).unlink(missing_ok=True)
-        finally:
-            self._lock.release()
-
-    def _check_folder(self) -> None:
-        if not is_dataset(self.folder):
-            if any(not path.name.startswith(".") for path in self.folder.iterdir()):
-                raise UsageError(f"{self.folder} holds other files and is not a dataset; choose another --out")
-        elif change := _difference(read_manifest(self.folder).model_dump(), self._manifest.model_dump()):
-            raise UsageError(f"{self.folder} was made with other settings or inputs ({change}); choose another --out")
 
     def _load(self) -> None:
-        for leftover in self.folder.glob(".*.partial"):
-            leftover.unlink()
         for path in (self.folder / INDEX_FILE, *sorted(self.scratch.glob("*.parquet"))):
             with suppress(InputError):  # shards without rows are read again when they are opened
                 table = read_index(path)
@@ -172,11 +146,3 @@ class DatasetWriter:
         write_text(self.folder / "README.md", card(self._manifest, index))
         if self._manifest.layout == "files":
             write_label_file(self.folder / "labels.json", {row["key"]: labels_of(row) for row in iterate(index)})
-
-
-def _difference(old: Any, new: Any, path: str = "") -> str:
-    """The first setting that differs, or nothing."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        changes = (_difference(old.get(key), new.get(key), f"{path}.{key}") for key in old | new)
-        return next(filter(None, changes), "")
-    return "" if old == new else f"{path[1:].removeprefix('settings.')} was {old}, and is now {new}"

@@ -23,6 +23,11 @@ def _effects_in(namespace: Mapping[str, Any]) -> list[Effect]:
 BUILT_IN = {effect.name: effect for effect in (CUT, JUMP_CUT, PUNCH_IN, *XFADE, *_effects_in(vars(editor)))}
 
 
+def family_of(effect_name: str | None) -> str | None:
+    """For synthetic labels only: elsewhere "dissolve" and "fade" are already families, and mean other effects."""
+    return BUILT_IN[effect_name].family if effect_name in BUILT_IN else None
+
+
 def load_plugin(path: Path) -> list[Effect]:
     """Runs a user's Python file and returns the effects that it defines."""
     try:

@@ -40,9 +40,9 @@ class ListedShot(NamedTuple):
     end_seconds: float | None = None
 
 
-def walk(folder: Path, suffixes: frozenset[str]) -> list[Path]:
+def walk(folder: Path, suffixes: frozenset[str], without: Path | None = None) -> list[Path]:
     """Files below a folder, sorted, without hidden ones. Links are followed, each folder once."""
-    found, seen = [], set()
+    found, seen = [], {os.path.realpath(without)} - {os.path.realpath(folder)} if without else set()
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse_folder):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
@@ -58,14 +58,30 @@ def _refuse_folder(error: OSError) -> None:
     raise InputError(error.filename, str(error.strerror))
 
 
-def expand(given: Path, suffixes: frozenset[str]) -> list[Path]:
-    """The file given, or the footage in the folder given."""
+def expand(given: Path, suffixes: frozenset[str], without: Path | None = None) -> list[Path]:
+    """The file given, or the footage in the folder given. `without` keeps a job from reading its own output."""
     if not given.exists():
         raise UsageError(f"{given}: no such file or folder")
-    found = walk(given, suffixes) if given.is_dir() else [given]
+    found = walk(given, suffixes, without) if given.is_dir() else [given]
     if not found:
         raise UsageError(f"{given}: holds no video files")
     return found
+
+
+def videos_by_id(given: Iterable[Path], without: Path | None = None) -> dict[str, Path]:
+    """An id is the file's path below the folder given, without its extension."""
+    videos: dict[str, Path] = {}
+    for root in given:
+        for path in expand(root, VIDEO_SUFFIXES, without):
+            name = printable(path.relative_to(root if root.is_dir() else root.parent).with_suffix("").as_posix())
+            if (other := videos.setdefault(name, path)) != path and not other.samefile(path):
+                raise UsageError(f"{other} and {path} would both have the id '{name}'; rename one, or run them apart")
+    return videos
+
+
+def printable(name: str) -> str:
+    """JSON cannot hold the bytes of a file name that is not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def read_shot_list(path: Path) -> list[ListedShot]:

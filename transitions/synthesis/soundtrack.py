@@ -1,12 +1,13 @@
 """A plan's sound: each shot's own, cross-faded over the overlaps."""
 
+from contextlib import closing
 from fractions import Fraction
 
 import numpy as np
 
 from transitions.synthesis.plan import Clip, Plan
 from transitions.video.reader import VideoReader
-from transitions.video.sound import SAMPLE_RATE, read_sound
+from transitions.video.sound import SAMPLE_RATE, SoundReader
 
 _DECLICK_SAMPLES = SAMPLE_RATE // 500
 
@@ -32,7 +33,8 @@ def _sound_of(clip: Clip, fps: Fraction, samples: int) -> np.ndarray | None:
         return None
     with VideoReader(clip.shot.path) as reader:
         start_seconds = reader.first_frame_seconds + clip.shot.start_seconds + float(clip.first_frame / fps)
-    sound = read_sound(clip.shot.path, start_seconds, max(1, round(samples * clip.speed)))
-    if sound is None or sound.shape[1] == samples:
+    with closing(SoundReader(clip.shot.path)) as sound_reader:
+        sound = sound_reader.read(round(start_seconds * SAMPLE_RATE), max(1, round(samples * clip.speed)))
+    if sound.shape[1] == samples:
         return sound
     return sound[:, np.linspace(0, sound.shape[1] - 1, samples).astype(int)]

@@ -12,13 +12,12 @@ from pydantic import Field
 
 from transitions.config import Section
 from transitions.picture import Picture, Size
-from transitions.video.normalise import BT601, LIMITED_RANGE
+from transitions.video.normalise import BT601, BT709, LIMITED_RANGE
 from transitions.video.sound import SAMPLE_RATE
 
 # x264's fastest preset, plus the few tools that save the most bytes for their time.
 _TUNED_TOOLS = "cabac=1:deblock=0,0:subme=1:bframes=3"
-_DEFAULT_QUANTISER = 21
-_BT709 = 1
+_DEFAULT_QUANTISER = 20
 
 
 class Encoding(Section):
@@ -46,14 +45,15 @@ class VideoWriter:
         *,
         with_sound: bool = False,
         time_base: Fraction | None = None,
+        matrix: int = BT601,
     ) -> None:
         file = str(target.absolute()) if isinstance(target, Path) else target
         self._container = av.open(file, "w", format="mp4", options={"fflags": "+bitexact"})
         self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options())
         codec = self._video.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.thread_count = *size, "yuv420p", 1
-        codec.colorspace, codec.color_range = BT601, LIMITED_RANGE
-        codec.color_primaries = codec.color_trc = _BT709
+        codec.colorspace, codec.color_range = matrix, LIMITED_RANGE
+        codec.color_primaries = codec.color_trc = BT709
         self._time_base = codec.time_base = self._video.time_base = time_base or 1 / fps
         self._audio = self._container.add_stream("aac", SAMPLE_RATE, layout="stereo") if with_sound else None
         if self._audio:

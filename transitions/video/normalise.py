@@ -9,7 +9,7 @@ from av.filter import Graph
 from transitions.picture import Picture, Size, even
 
 # FFmpeg's AVColorSpace, AVColorRange and AVColorTransferCharacteristic.
-BT601, _SAME_AS_BT601 = 6, (2, 5)
+BT709, BT601, _SAME_AS_BT601 = 1, 6, (2, 5)
 LIMITED_RANGE = 1
 _HDR_TRANSFERS = (16, 18)
 
@@ -36,18 +36,21 @@ def display_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> Size:
 class Normaliser:
     """Converts one video's frames to `size`. It keeps nothing between frames, so seeking cannot change a picture.
 
-    Another shape is cropped to fill the frame, or with `stretch` squeezed into it. `draft` gives up tone mapping and
-    sharpness for speed.
+    Another shape is cropped to fill the frame, or with `stretch` squeezed into it. `draft` gives up exact colour
+    and sharpness for speed.
     """
 
-    def __init__(self, size: Size, pixel_aspect: Fraction, *, stretch: bool = False, draft: bool = False) -> None:
+    def __init__(
+        self, size: Size, pixel_aspect: Fraction, *, stretch: bool = False, draft: bool = False, matrix: int = BT601
+    ) -> None:
+        self._matrix = "bt709" if matrix == BT709 else "smpte170m"
         self._size, self._pixel_aspect, self._stretch, self._draft = size, pixel_aspect, stretch, draft
         self._graphs: dict[tuple[object, ...], Graph] = {}
         self._last: tuple[av.VideoFrame, Picture] | None = None
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         if self._last is None or self._last[0] is not frame:
-            if frame.colorspace in _SAME_AS_BT601 and not frame.format.is_rgb:
+            if (self._draft or frame.colorspace in _SAME_AS_BT601) and not frame.format.is_rgb:
                 frame.colorspace = BT601
             kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
             key = (*kind, frame.interlaced_frame)
@@ -66,7 +69,7 @@ class Normaliser:
         if not self._stretch and abs(excess - 1) > 0.01:
             steps.append(("crop", f"iw*{min(1, 1 / excess)}:ih*{min(1, excess)}"))
         scale = f"{width}:{height}:flags={'area' if self._draft else 'bicubic'}:out_range=tv"
-        scale += ":out_color_matrix=smpte170m"
+        scale += f":out_color_matrix={self._matrix}"
         if frame.color_trc in _HDR_TRANSFERS and not self._draft:
             scale += ":out_primaries=bt709:out_transfer=bt709:intent=perceptual"
         steps += [("scale", scale), ("format", "yuv420p"), *_upright_filters(frame), ("buffersink", None)]

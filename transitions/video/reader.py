@@ -58,7 +58,7 @@ class VideoReader:
         self._first_ticks: int | None = None
         self._open()
         self.fps = Fraction(self._stream.guessed_rate or self._stream.average_rate or 25)
-        self._time_base = Fraction(self._stream.time_base or 1 / self.fps)
+        self.time_base = Fraction(self._stream.time_base or 1 / self.fps)
         self.pixel_aspect = Fraction(self._stream.sample_aspect_ratio or 1)
 
     def _open(self) -> None:
@@ -94,7 +94,7 @@ class VideoReader:
     @property
     def first_frame_seconds(self) -> float:
         """Where the first frame lies on the container's clock, which the sound shares."""
-        return float(self._origin_ticks() * self._time_base)
+        return float(self._origin_ticks() * self.time_base)
 
     def scan_duration_seconds(self) -> float:
         """The end of the last frame, from the packets rather than the header, without decoding them all."""
@@ -106,7 +106,7 @@ class VideoReader:
             if not packet.is_discard:
                 count += 1
                 end = end if ticks is None else max(end, ticks + (packet.duration or self._nominal_ticks))
-        return float((end - origin) * self._time_base if end > origin else count / self.fps)
+        return float((end - origin) * self.time_base if end > origin else count / self.fps)
 
     def frames(self, start_seconds: float = 0.0) -> Iterator[TimedFrame]:
         """Frames in order, from one shown at or before `start_seconds` to the last that decodes."""
@@ -114,7 +114,7 @@ class VideoReader:
             if start_seconds <= margin or self._container.format.name == "avi":
                 break
             try:
-                ticks = self._origin_ticks() + int((start_seconds - margin) / self._time_base)
+                ticks = self._origin_ticks() + int((start_seconds - margin) / self.time_base)
                 self._unread = False
                 self._container.seek(ticks, stream=self._stream)
                 frames = self._timed(self._decoded())
@@ -147,11 +147,11 @@ class VideoReader:
 
     @property
     def _nominal_ticks(self) -> int:
-        return max(1, round(1 / (self.fps * self._time_base)))
+        return max(1, round(1 / (self.fps * self.time_base)))
 
     def _report(self, what: str, ticks: int | None = None) -> None:
         if ticks is not None:
-            what += f" near {float((ticks - (self._first_ticks or 0)) * self._time_base):.2f} s"
+            what += f" near {float((ticks - (self._first_ticks or 0)) * self.time_base):.2f} s"
         if self._strict:
             raise InputError(self.name, what)
         self.damage.append(what)
@@ -191,7 +191,7 @@ class VideoReader:
         return frames
 
     def _timed(self, decoded: Iterable[tuple[av.VideoFrame, int | None]]) -> Iterator[TimedFrame]:
-        numerator, denominator = self._time_base.as_integer_ratio()
+        numerator, denominator = self.time_base.as_integer_ratio()
         nominal_ticks = self._nominal_ticks
         previous, expected, shift = None, self._first_ticks or 0, 0
         for frame, stamp in decoded:
@@ -209,7 +209,7 @@ class VideoReader:
             yield TimedFrame(start * numerator / denominator, end * numerator / denominator, frame)
 
     def _check_complete(self, last: TimedFrame) -> None:
-        claimed = float((self._stream.duration or 0) * self._time_base)
+        claimed = float((self._stream.duration or 0) * self.time_base)
         if not claimed and len(self._container.streams) == 1:
             claimed = (self._container.duration or 0) / av.time_base - self.first_frame_seconds
         if claimed > last.end_seconds + 1:

@@ -1,0 +1,1 @@
+"""The compact flow-fused detector. Only `network` and `learner` need torch."""

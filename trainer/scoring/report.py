@@ -1,0 +1,95 @@
+"""All the measures of one run, as a table to read and as the benchmark's files."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from trainer.scoring import comparison, std
+from trainer.scoring.std import Scores
+from transitions.errors import UsageError
+from transitions.files import write_json
+from transitions.labels import VideoLabels
+from transitions.tables import write_table
+
+
+@dataclass(frozen=True)
+class Report:
+    method_name: str
+    per_tolerance: dict[str, Scores]
+    ttmean: Scores
+    videos: int
+    real_time_factor: float | None
+    interval_95: dict[str, list[float] | None]
+    by_length: dict[str, Scores]
+    by_type: dict[str, Scores]
+    iou_f1: Scores
+    classic: Scores
+
+    def save(self, folder: Path, dataset_name: str) -> None:
+        rows = {f"tt{tolerance}": row for tolerance, row in self.per_tolerance.items()} | {"ttmean": self.ttmean}
+        for name, row in rows.items():
+            path = folder / self.method_name / name / f"{dataset_name}.csv"
+            write_table(path, ["method_name", *row], [[self.method_name, *row.values()]])
+        write_json(folder / "summary.json", asdict(self))
+
+    def __str__(self) -> str:
+        columns = ("cl_precision", "cl_recall", "cl_f1", "tl_precision", "tl_recall", "tl_f1", "abe_mabe")
+        headings = ("seg P", "seg R", "seg F1", "frame P", "frame R", "frame F1", "ABE s")
+
+        def line(name: str, row: Scores) -> str:
+            return f"{name:<26}" + "".join(f"{_shown(row.get(column)):>9}" for column in columns)
+
+        lines = [f"{self.method_name}, {self.videos:,} videos", f"{'':<26}" + "".join(f"{h:>9}" for h in headings)]
+        lines += [
+            line(f"tolerance {tolerance} s", self.per_tolerance[tolerance]) for tolerance in ("0.00", "0.10", "0.50")
+        ]
+        lines.append(line("mean of 11 tolerances", self.ttmean))
+        for side, name in enumerate(("  95% interval from", "  to")):
+            lines.append(line(name, {column: both[side] for column, both in self.interval_95.items() if both}))
+        for title, groups in (("By length", self.by_length), ("By true type", self.by_type)):
+            lines += ["", title] * bool(groups)
+            lines += [line(f"  {name} ({row['transitions']})", row) for name, row in groups.items()]
+        extras = {
+            "IoU F1": self.iou_f1["mean"],
+            "classic F1": self.classic["f1"],
+            "real-time factor": self.real_time_factor,
+        }
+        return "\n".join([*lines, "", ", ".join(f"{name} {_shown(value)}" for name, value in extras.items())])
+
+
+def _shown(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def score(
+    truth: Mapping[str, VideoLabels],
+    predictions: Mapping[str, VideoLabels],
+    method_name: str,
+    run_seconds: float | None = None,
+    ignored_types: Collection[str] = (),
+) -> Report:
+    videos = list(comparison.compare(truth, predictions, ignored_types).values())
+    if not videos:
+        raise UsageError("there are no videos to score")
+    video_seconds = sum(video.duration for video in videos)
+    counts = comparison.count_all(videos)
+    rows = comparison.rows_of(
+        counts.sum(0), comparison.BENCHMARK_FPS * video_seconds / run_seconds if run_seconds else None
+    )
+    by_length = comparison.by_group(videos, comparison.length_class, strays=True)
+    typed = any(segment.transition_type for video in videos for segment in video.true)
+    by_type = comparison.by_group(videos, lambda s: s.transition_type or "untyped", strays=False) if typed else {}
+    # A false alarm has no true type, so precision by type would flatter.
+    recall_columns = ("transitions", "cl_recall", "tl_recall", "abe_mabe")
+    return Report(
+        method_name=method_name,
+        per_tolerance={f"{tolerance:.2f}": row for tolerance, row in zip(std.TOLERANCES, rows)},
+        ttmean=std.mean_row(rows),
+        videos=len(videos),
+        real_time_factor=std.ratio(run_seconds, video_seconds) if run_seconds else None,
+        interval_95=comparison.bootstrap(counts),
+        by_length={name: by_length[name] for name in comparison.LENGTH_CLASSES if name in by_length},
+        by_type={name: {column: row[column] for column in recall_columns} for name, row in by_type.items()},
+        iou_f1=comparison.iou_f1(videos),
+        classic=comparison.classic(videos),
+    )

@@ -1,0 +1,68 @@
+"""A checkpoint: weights and optimiser state in one safetensors file, so that nothing is ever unpickled."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch.distributed.checkpoint import state_dict as states
+
+from transitions.errors import InputError
+from transitions.files import replacing
+
+_FORMAT_VERSION = "1"
+# These read plain, DDP and FSDP models alike. Frozen weights are left out: they come from where they first came from.
+_WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True, ignore_frozen_params=True, strict=False)
+
+
+def trained_weights(model: torch.nn.Module) -> dict[str, Any]:
+    """Every process must call this; the first gets the weights."""
+    return states.get_model_state_dict(model, options=_WHOLE)
+
+
+def save(
+    path: Path, step: int, accelerator: Accelerator, model: torch.nn.Module, optimiser: torch.optim.Optimizer
+) -> None:
+    weights = trained_weights(model)
+    moments: Any = states.get_optimizer_state_dict(model, optimiser, options=_WHOLE)
+    if accelerator.is_main_process:
+        tensors = {f"model/{name}": value for name, value in weights.items()}
+        tensors |= {
+            f"optimiser/{name}/{key}": value for name, state in moments["state"].items() for key, value in state.items()
+        }
+        scaler = accelerator.scaler.state_dict() if accelerator.scaler else None
+        facts = json.dumps({"step": step, "groups": moments["param_groups"], "scaler": scaler})
+        with replacing(path) as scratch:
+            copies = {name: value.clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
+            save_file(copies, scratch, {"format_version": _FORMAT_VERSION, "facts": facts})
+
+
+def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    """Restores the state, and returns the number of steps done."""
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+        tensors = load_file(path)
+    except SafetensorError as error:
+        raise InputError(path, f"the checkpoint is damaged ({error}); delete it to start again") from None
+    if metadata.get("format_version") != _FORMAT_VERSION:
+        raise InputError(path, f"this release reads checkpoints of format version {_FORMAT_VERSION}")
+    facts = json.loads(metadata["facts"])
+    weights: dict[str, Any] = {}
+    moments: dict[str, Any] = {}
+    for name, value in tensors.items():
+        part, parameter, *key = name.split("/")
+        if part == "model":
+            weights[parameter] = value
+        else:
+            moments.setdefault(parameter, {})[key[0]] = value
+    states.set_model_state_dict(model, weights, options=_WHOLE)
+    states.set_optimizer_state_dict(
+        model, optimiser, {"state": moments, "param_groups": facts["groups"]}, options=_WHOLE
+    )
+    if accelerator.scaler and facts["scaler"]:
+        accelerator.scaler.load_state_dict(facts["scaler"])
+    return int(facts["step"])

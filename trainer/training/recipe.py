@@ -1,0 +1,153 @@
+"""A recipe: the YAML file that drives `engine train` and `engine mix`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from trainer.compact.folder import Threshold
+from transitions.config import Section, merge, read_yaml, validate
+from transitions.errors import UsageError
+
+Weight = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Synthesis(Section):
+    """Videos made on the fly. With no `shots`, from the built-in scenes."""
+
+    shots: list[Path] | Path = []
+    screen: bool = True
+    preset: str = "realistic"
+    effects: str = "all"
+    config: dict[str, Any] | Path | None = None
+    size: str | None = None
+    """To render at, before scaling to the model's. By default the model's own."""
+    fps: float | str = 25
+
+
+class Videos(Section):
+    """A dataset's split, or videos with a label file."""
+
+    dataset: Path | None = None
+    split: str = "train"
+    videos: Path | None = None
+    labels: Path | None = None
+
+    def _kinds(self) -> list[object]:
+        return [self.dataset, self.videos]
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(kind is not None for kind in self._kinds()) != 1 or (self.videos is None) != (self.labels is None):
+            raise ValueError("give one of: dataset, videos with labels" + ", synth" * (len(self._kinds()) > 2))
+        return self
+
+
+class Source(Videos):
+    synth: Synthesis | None = None
+    weight: Weight = 1.0
+
+    def _kinds(self) -> list[object]:
+        return [*super()._kinds(), self.synth]
+
+    @model_validator(mode="after")
+    def _is_not_test(self) -> Self:
+        if self.split == "test":
+            raise ValueError("a test split is never trained on")
+        return self
+
+
+class Data(Section):
+    sources: dict[str, Source | None]
+    """Null removes a source that an extended recipe has."""
+    tier_weights: dict[Annotated[int, Field(ge=1, le=4)], Weight] = {}
+    cache_gb: Weight = 2.0
+    """Decoded frames kept in memory, per loader."""
+
+    @property
+    def used_sources(self) -> dict[str, Source]:
+        return {name: source for name, source in self.sources.items() if source and source.weight}
+
+    @property
+    def weight_of_tier(self) -> dict[int, float]:
+        return {1: 1.0, 2: 0.7, 3: 0.3, 4: 0.0} | self.tier_weights
+
+    @model_validator(mode="after")
+    def _has_source(self) -> Self:
+        if not self.used_sources:
+            raise ValueError("sources needs an entry with a weight above 0")
+        return self
+
+
+class CompactModel(Section):
+    kind: Literal["compact"] = "compact"
+    flow: bool = True
+    init: str | None = None
+    """`bundled` or a model's folder, to fine-tune."""
+    row_frames: Annotated[int, Field(ge=16, le=1000)] = 112
+    cut_threshold: Threshold | None = None
+    gradual_threshold: Threshold | None = None
+
+
+class Training(Section):
+    steps: Count
+    batch_size: Count = 12
+    """Per process."""
+    accumulation: Count = 1
+    learning_rate: Annotated[float, Field(gt=0)] = 3e-3
+    warmup_share: Annotated[float, Field(ge=0, le=1)] = 0.04
+    weight_decay: Weight = 0.05
+    max_gradient_norm: Annotated[float, Field(gt=0)] = 1.0
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    checkpoint_steps: Count = 200
+    loaders: Count | None = None
+
+
+class Evaluation(Section):
+    sets: dict[str, Videos | None] = {}
+    before: bool = False
+    """Also score the model as it was before training."""
+    max_videos: Count = 500
+    window_seconds: float = 10.0
+    stride_seconds: float = 9.0
+
+
+class Recipe(Section):
+    out: Path
+    seed: Annotated[int, Field(ge=0)] = 0
+    model: CompactModel = CompactModel()
+    data: Data
+    training: Training
+    evaluation: Evaluation = Evaluation()
+
+
+def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if path.resolve() in chain:
+        raise UsageError(f"{path} extends itself")
+    values = read_yaml(path)
+    if (parent := values.pop("extends", None)) is None:
+        return values
+    inherited = _read(path.parent / str(parent), (*chain, path.resolve()))
+    if isinstance(values.get("model"), dict) and "kind" in values["model"]:
+        inherited.pop("model", None)  # another model's settings do not carry over
+    return merge(inherited, values)
+
+
+def load_recipe(path: Path, overrides: Iterable[str] = ()) -> Recipe:
+    """Each override is `dotted.key=value`, with the value in YAML."""
+    values = _read(path)
+    for override in overrides:
+        dotted, equals, text = override.partition("=")
+        if not equals:
+            raise UsageError(f"'{override}' is not key=value, such as training.steps=100")
+        try:
+            change = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise UsageError(f"the value in '{override}' is not valid YAML") from None
+        for key in reversed(dotted.split(".")):
+            change = {int(key) if key.isdecimal() else key: change}
+        values = merge(values, change)
+    return validate(Recipe, {"out": Path("runs") / path.stem} | values, path)
