@@ -36,7 +36,7 @@ def _write_csv(path: Path, videos: Detections, files: Files) -> None:
     rows = (
         [name, *(getattr(segment, field, None) for field in fields)]
         for name, detection in videos.items()
-        for segment in detection.segments or [None]
+        for segment in (detection.segments if detection.segments else [None])
     )
     write_table(path, ("video", *fields), rows)
 

@@ -107,8 +107,10 @@ def _measured(
     for path, start_seconds, end_seconds in listed:
         if str(path) in unknown and str(path) not in outcome.results:
             continue
-        ends = {"start_seconds": start_seconds, "end_seconds": end_seconds or outcome.results[str(path)]}
-        shots.append(files[path] if files[path].kind == "still" else replace(files[path], **ends))
+        shot, end_seconds = files[path], end_seconds or outcome.results[str(path)]
+        shots.append(
+            shot if shot.kind == "still" else replace(shot, start_seconds=start_seconds, end_seconds=end_seconds)
+        )
     return shots
 
 

@@ -24,6 +24,8 @@ _TASKS_AHEAD_PER_WORKER = 4
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# loky would take a growing cache for a leak, and replace its worker over and over.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _function: Callable[[Any], Any]
 
 
@@ -73,7 +75,7 @@ class _Lane:
                 if self._closed:
                     return Crash("the job was stopped")
                 self._executor = self._executor or loky.ProcessPoolExecutor(
-                    1, initializer=_start_worker, initargs=(self._function, os.getpid()), env=_ONE_THREAD
+                    1, initializer=_start_worker, initargs=(self._function, os.getpid()), env=_ENVIRONMENT
                 )
                 future = self._executor.submit(_run, task)
             try:

@@ -139,7 +139,7 @@ def _evaluate(
             video = videos.describe(number)
             if isinstance(result, Crash):
                 raise EngineError(f"{video.name} could not be evaluated: {result.reason}")
-            truth[video.name], predicted[video.name] = video.labels, result[0]
+            truth[video.name], predicted[video.name] = videos.truth(number), result[0]
             run_seconds += result[1]
             bar.update()
     report, folder = score(truth, predicted, stage, run_seconds), settings.out / "evaluation" / name / stage

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.footage import gather
 from engine.progress import note
-from trainer.training.labelled import DatasetSplit, LabelledFolder, LabelledVideos
+from trainer.training.labelled import DatasetSplit, LabelledFolder, LabelledVideos, MissingSplit
 from trainer.training.mix import Batcher, ExampleSource, Mix, StoredSource, SynthesisSource
 from trainer.training.recipe import Recipe, Synthesis, Videos
 from transitions.dataset.reader import is_dataset
@@ -78,11 +78,18 @@ def open_data(recipe: Recipe, batcher: Batcher) -> TrainingData:
                 videos.fingerprints(),
             )
         sources.append(source)
-    sets = {name: open_videos(name, settings) for name, settings in recipe.evaluation.sets.items() if settings}
+    sets: dict[str, LabelledVideos] = {}
+    for name, held_out in recipe.evaluation.sets.items():
+        try:
+            sets |= {name: open_videos(name, held_out)} if held_out else {}
+        except MissingSplit as error:
+            note(f"The evaluation set '{name}' is left out: {error}")
     require_apart(
         {f"the source '{name}'": files for name, files in footage.items()},
         {f"the evaluation set '{name}'": videos.fingerprints() for name, videos in sets.items()},
     )
     return TrainingData(
-        Mix(sources, weights, batcher, recipe.seed), sets, {name: sorted(files) for name, files in footage.items()}
+        Mix(sources, weights, batcher, recipe.seed, recipe.data.reuse),
+        sets,
+        {name: sorted(files) for name, files in footage.items()},
     )

@@ -23,14 +23,22 @@ data:
             compression: {amount: [50, 90]}
             darkness: {share: 0.18}
     paper:
-      weight: 12
+      weight: 14
       synth:
         shots: data/bundled/fit_shots.csv
         preset: paper
         config: {shots: {per_video: [2, 3], max_seconds: 6}, looks: {flip: {share: 0.5}, colour: {share: 0.3, amount: [0.2, 1]}}}
     scenes:
-      weight: 4
+      weight: 5
       synth: {<<: *realistic, shots: []}
+    hard:         # stretches of single shots that the first stage took for transitions
+      weight: 14
+      synth:
+        shots: data/bundled/hard_shots.csv
+        fps: 30
+        config:
+          shots: {single_shot_share: 0.75, per_video: [2, 2], max_seconds: 4}
+          looks: {noise: {share: 0}, compression: {share: 0}}
     edited:
       weight: 6
       videos: data/bundled/edited

@@ -1,6 +1,8 @@
 """Divides the training footage into what recipes/bundled.yaml fits on and what it validates on.
 
-python recipes/prepare_bundled.py SINGLE_SHOTS_FOLDER EDITED_VIDEOS_FOLDER EDITED_LABEL_FILE
+python recipes/prepare_bundled.py SINGLE_SHOTS_FOLDER EDITED_VIDEOS_FOLDER EDITED_LABEL_FILE [FIRST_MODEL]
+
+With the first stage's model it also leaves out transitions hidden in the single shots, and lists its false alarms.
 """
 
 import sys
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+import engine
 from trainer.shots import clean_stretches
 from transitions.files import digest
 from transitions.labels import Segment, VideoLabels, read_label_file, write_label_file
@@ -15,6 +18,7 @@ from transitions.sources.listing import ListedShot, videos_by_id, write_shot_lis
 from transitions.video.reader import VideoReader
 
 OUT = Path("data/bundled")
+SURE_SCORE, HARD_CONTEXT_SECONDS = 0.95, 1.5
 
 
 def hold_out(names: list[str], one_in: int) -> tuple[list[str], list[str]]:
@@ -31,7 +35,41 @@ def labelled_shots(path: Path, labels: VideoLabels) -> list[ListedShot]:
     return [ListedShot(path, start, end) for start, end in stretches if end - start >= 0.8]
 
 
-def main(single_folder: Path, edited_folder: Path, label_file: Path) -> None:
+def mine(paths: list[Path], model: Path) -> tuple[list[ListedShot], list[ListedShot]]:
+    """The clean stretches of single shots, and the parts of those in which the model wrongly saw a transition.
+
+    A cut counts as real if PySceneDetect sees it too. Nothing can confirm a dissolve or fade, so only a sure one does.
+    """
+    ours, theirs = (engine.detect(paths, model=choice).videos for choice in (model, "scenedetect"))
+    clean, hard = [], []
+    for path in paths:
+        found, duration = ours[path.stem].segments, ours[path.stem].duration
+        hidden = [
+            segment
+            for segment in found
+            if (segment.score or 0) >= SURE_SCORE
+            and (
+                segment.transition_type in ("dissolve", "fade") or any(map(segment.touches, theirs[path.stem].segments))
+            )
+        ]
+        stretches = labelled_shots(path, VideoLabels(duration=duration, segments=hidden))
+        clean += stretches
+        hard += [
+            ListedShot(
+                path,
+                max(start, alarm.start_time - HARD_CONTEXT_SECONDS),
+                min(end, alarm.end_time + HARD_CONTEXT_SECONDS),
+            )
+            for _, start, end in stretches
+            for alarm in [alarm for alarm in found if alarm not in hidden][
+                :3
+            ]  # one restless shot must not crowd out the rest
+            if end and start <= alarm.start_time and alarm.end_time <= end
+        ]
+    return clean, hard
+
+
+def main(single_folder: Path, edited_folder: Path, label_file: Path, model: Path | None = None) -> None:
     OUT.mkdir(parents=True, exist_ok=True)
     for name, folder in (("single", single_folder), ("edited", edited_folder)):
         (OUT / name).unlink(missing_ok=True)
@@ -42,7 +80,11 @@ def main(single_folder: Path, edited_folder: Path, label_file: Path) -> None:
     write_label_file(OUT / "val_edited.json", {name: labels[name] for name in val_edited})
     write_shot_list(OUT / "val_shots.csv", (ListedShot(singles[name]) for name in val_singles))
     from_edits = [shot for name in fit_edited for shot in labelled_shots(edited[name], labels[name])]
-    write_shot_list(OUT / "fit_shots.csv", [*(ListedShot(singles[name]) for name in fit_singles), *from_edits])
+    from_singles = [ListedShot(singles[name]) for name in fit_singles]
+    if model:
+        from_singles, hard = mine([shot.path for shot in from_singles], model)
+        write_shot_list(OUT / "hard_shots.csv", hard)
+    write_shot_list(OUT / "fit_shots.csv", [*from_singles, *from_edits])
 
 
 if __name__ == "__main__":

@@ -32,5 +32,5 @@ def warp_previous(lumas: np.ndarray, flow: np.ndarray) -> np.ndarray:
     grid = np.stack([x, y], -1)
     warped = lumas.copy()
     for frame in range(1, len(lumas)):
-        cv2.remap(lumas[frame - 1], grid + flow[frame], None, cv2.INTER_LINEAR, warped[frame], cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        cv2.remap(lumas[frame - 1], grid + flow[frame], None, cv2.INTER_LINEAR, warped[frame], cv2.BORDER_REPLICATE)
     return warped

@@ -19,6 +19,10 @@ Columns = Mapping[str, Sequence[str]]
 """Each column's name in the rows returned, and the headings that may stand for it."""
 
 
+class NoHeader(InputError):
+    """The table lacks the columns asked for."""
+
+
 def column_of(heading: str, columns: Columns) -> str | None:
     word = "_".join(re.findall(r"[a-z0-9]+", heading.lower()))
     return next((name for name, headings in columns.items() if word in headings), None)
@@ -52,7 +56,7 @@ def _find_header(path: Path, text: str, columns: Columns, required: Sequence[str
                 if repeated := [name for name in columns if names.count(name) > 1]:
                     raise InputError(path, f"line {number}: more than one column could be '{repeated[0]}'")
                 return separator, number, names
-    raise InputError(path, f"found no header row with the columns: {', '.join(required)}")
+    raise NoHeader(path, f"found no header row with the columns: {', '.join(required)}")
 
 
 def parse_seconds(text: str) -> float:

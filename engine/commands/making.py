@@ -89,4 +89,32 @@ def effects(plugins: tuple[Path, ...], gallery: Path | None) -> None:
         click.echo(f"Drew {gallery}", err=True)
 
 
-COMMANDS = (synth, effects)
+@click.command()
+@click.argument("path", type=options.EXISTING)
+@click.option("--out", type=options.PATH, default="inspect.html", help="The page to write.")
+@click.option("--labels", type=options.FILE, help="The label file, if PATH is videos and not a dataset.")
+@click.option("--predictions", type=options.FILE, help="A detector's label file, to see its misses and false alarms.")
+@click.option("--samples", type=click.IntRange(0, 5000), default=120, help="Most filmstrips on the page.")
+@click.option("--verify", is_flag=True, help="Check every shard against the index instead.")
+@options.workers
+def inspect(verify: bool, **settings: Any) -> None:
+    """See a dataset, or videos with labels, on one HTML page.
+
+    \b
+    Examples:
+      engine inspect data/synth
+      engine inspect footage/ --labels truth.json --predictions transitions.json
+      engine inspect data/synth --verify
+    """
+    if not verify:
+        click.echo(engine.inspect(**settings))
+        return
+    result = engine.verify(settings["path"], workers=settings["workers"])
+    click.echo("\n".join(result.damage) or f"All {result.samples:,} samples are whole.")
+    if result.damage:
+        raise click.ClickException(
+            "the dataset is damaged; delete the files named, and the command that made it remakes them"
+        )
+
+
+COMMANDS = (synth, effects, inspect)

@@ -28,7 +28,7 @@ def targets(example: Example) -> tuple[np.ndarray, np.ndarray]:
         steps, kinds = slice(max(0, start + 1), max(0, end + 1)), CUTS if end - start == 1 else GRADUALS
         family = family_of(segment.transition_type) if example.exact_types else None
         allowed[steps] = False
-        allowed[steps, CLASSES.index(family) if family in CLASSES[kinds] else kinds] = True
+        allowed[steps, CLASSES.index(family) if family and family in CLASSES[kinds] else kinds] = True
         # A short span is as much of a transition as a long one, with fewer steps to say so.
         weights[steps] = min(_CUT_WEIGHT, max(1, _SHORT_SPAN_STEPS / max(1, end - start)))
     weights[0] = 0  # the seam with the example before

@@ -9,6 +9,7 @@ from trainer.compact.steps import CLASSES
 
 _LAGS = (1, 2, 3, 5, 8, 12, 18, 28)
 _DILATIONS = (1, 2, 4, 8, 16, 32, 3, 1)
+_SWEEP_REACHES = (6, 24)
 _WIDTH = 96
 _DISTANCE_FEATURES = 4 * len(_LAGS)
 
@@ -45,6 +46,19 @@ def _unit(features: Tensor, floor: float = 1e-3) -> Tensor:
     return features * (features.square().sum(-1, keepdim=True) + floor).rsqrt()
 
 
+def _edges_by_region(small: Tensor) -> Tensor:
+    """The gradients in each cell of a 3 x 3 grid over 18 x 32 pictures: (batch, regions, frames, values)."""
+    inner = small[..., 1:31]
+    gradients = torch.stack([inner - small[..., :30], inner - torch.cat([inner[:, :, :1], inner[:, :, :-1]], 2)], 2)
+    return gradients.unflatten(4, (3, 10)).unflatten(3, (3, 6)).permute(0, 3, 5, 1, 2, 4, 6).flatten(4).flatten(1, 2)
+
+
+def _swept(cells: Tensor, reach: int) -> Tensor:
+    """Averages each cell over time, then takes the least cell: high only where something passed over all of them."""
+    averaged = functional.avg_pool1d(cells.flatten(2).transpose(1, 2), 2 * reach + 1, 1, reach)
+    return averaged.transpose(1, 2).unflatten(2, (-1, cells.shape[-1])).amin(2)
+
+
 class _Stage(nn.Module):
     """Halves the picture. With a `reach` it also sees how its input changes over that many frames either way."""
 
@@ -74,7 +88,7 @@ class Network(nn.Module):
         self.middle = _Stage(32, 48, kernel=3, reach=1)
         self.top = _Stage(48, 64, kernel=3, reach=4)
         self.embed = nn.Linear(48, 8)
-        features = 2 * 64 + 48 + 4 * _DISTANCE_FEATURES + 4
+        features = 2 * 64 + 48 + 8 * len(_SWEEP_REACHES) + 6 * _DISTANCE_FEATURES + 4
         self.enter = nn.Sequential(nn.BatchNorm1d(features), nn.Conv1d(features, _WIDTH, 1))
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -93,16 +107,15 @@ class Network(nn.Module):
         if len(luma) == 1 or luma.is_cuda:
             channels, fixed_features = self._describe(luma, chroma, warped, flow)
         else:  # a row at a time stays in a CPU's cache
-            rows = (
-                self._describe(*(None if x is None else x[n : n + 1] for x in (luma, chroma, warped, flow)))
-                for n in range(len(luma))
-            )  # type: ignore[arg-type]
+            given = [part.split(1) for part in (luma, chroma, warped, flow) if part is not None]
+            rows = (self._describe(*row) for row in zip(*given))
             channels, fixed_features = (torch.cat(parts) for parts in zip(*rows))
         middle = self.middle(self.fuse(channels))
         top = self.top(middle)
         layout = self.embed(middle)
         content = middle.mean((2, 3))
         learnt = [top.mean((2, 3)), top.amax((2, 3)), content, *(_distances(_unit(x), 1e-3) for x in (layout, content))]
+        learnt += [_swept(middle[..., :8], reach) for reach in _SWEEP_REACHES]
         steps = self.enter(torch.cat([*learnt, fixed_features], -1).transpose(1, 2))
         for block in self.blocks:
             steps = steps + block(steps)
@@ -110,7 +123,9 @@ class Network(nn.Module):
         return logits
 
     @staticmethod
-    def _describe(luma: Tensor, chroma: Tensor, warped: Tensor | None, flow: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _describe(
+        luma: Tensor, chroma: Tensor, warped: Tensor | None = None, flow: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The first layer's channels, and per-frame measurements that need no learning."""
 
         def quarters(plane: Tensor) -> Tensor:
@@ -134,10 +149,10 @@ class Network(nn.Module):
             ]
 
         small = levels.mean(2)
-        edges = torch.cat(
-            [(small[..., 1:] - small[..., :-1]).flatten(2), (small[:, :, 1:] - small[:, :, :-1]).flatten(2)], -1
-        )
+        edges = _edges_by_region(small)
         summary = [mean.flatten(2) / 64, (mean.flatten(2) - 12).clamp(min=1).log(), spread.flatten(2).log()]
-        summary.append((edges.square().mean(-1, keepdim=True) + 0.1).log())
-        distances = [_distances(small.flatten(2) / 24, 0.05), _distances(_unit(edges, 100), 3e-4)]
+        summary.append((edges.square().mean((1, 3))[..., None] + 0.1).log())
+        # A transition changes every region, where a hand or a caption leaves some as they were.
+        regional = _distances(_unit(edges.flatten(0, 1), 20), 3e-4).unflatten(0, edges.shape[:2])
+        distances = [_distances(small.flatten(2) / 24, 0.05), regional.amin(1), regional.mean(1), regional.amax(1)]
         return torch.cat(channels, 2).permute(0, 1, 3, 4, 2).contiguous(), torch.cat([*summary, *distances], -1)

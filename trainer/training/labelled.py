@@ -5,13 +5,19 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from transitions.dataset.reader import Dataset, labels_of
+from transitions.dataset.record import TRAINING_SPLITS
 from transitions.errors import InputError
 from transitions.files import fingerprint
 from transitions.labels import VideoLabels, read_label_file
 from transitions.sources.listing import videos_by_id
+
+
+class MissingSplit(InputError):
+    """The dataset has no sample of the split asked for."""
 
 
 class LabelledVideo(NamedTuple):
@@ -26,6 +32,9 @@ class LabelledVideos(Protocol):
     seconds: np.ndarray
 
     def describe(self, number: int) -> LabelledVideo: ...
+    def truth(self, number: int) -> VideoLabels:
+        """To score against. Relabelling leans on our detector, so where a dataset had labels of its own, those."""
+
     def video(self, number: int) -> Path | bytes: ...
     def fingerprints(self) -> set[str]:
         """Of the footage that the videos show."""
@@ -35,14 +44,24 @@ class DatasetSplit:
     def __init__(self, folder: Path, split: str) -> None:
         self._dataset = Dataset(folder)
         index = self._dataset.index
-        self._rows = np.flatnonzero(pc.equal(index["split"], split))
+        self._rows = np.flatnonzero(
+            pc.is_in(index["split"], pa.array(TRAINING_SPLITS if split == "train" else [split]))
+        )
         if not len(self._rows):
-            raise InputError(folder, f"has no '{split}' split, only: {', '.join(index['split'].unique().to_pylist())}")
+            raise MissingSplit(
+                folder, f"has no '{split}' split, only: {', '.join(index['split'].unique().to_pylist())}"
+            )
         self.tiers, self.seconds = (index[column].to_numpy()[self._rows] for column in ("tier", "duration"))
 
     def describe(self, number: int) -> LabelledVideo:
         row = self._dataset.row(self._rows[number])
         return LabelledVideo(row["key"], labels_of(row), row["complete"], row["source"] == "synth")
+
+    def truth(self, number: int) -> VideoLabels:
+        record = self._dataset.record(self._dataset.row(self._rows[number]))
+        if record.labels_from == "dataset":
+            return VideoLabels(duration=record.duration, segments=record.spans("given"))
+        return record.labels
 
     def video(self, number: int) -> bytes:
         return self._dataset.sample(self._dataset.row(self._rows[number])).mp4
@@ -65,7 +84,10 @@ class LabelledFolder:
         self.seconds = np.array([self._labels[name].duration or 10 for name in self._names])
 
     def describe(self, number: int) -> LabelledVideo:
-        return LabelledVideo(self._names[number], self._labels[self._names[number]])
+        return LabelledVideo(self._names[number], self.truth(number))
+
+    def truth(self, number: int) -> VideoLabels:
+        return self._labels[self._names[number]]
 
     def video(self, number: int) -> Path:
         return self._paths[self._names[number]]

@@ -19,6 +19,7 @@ from transitions.synthesis.synthesiser import Synthesiser
 from transitions.video.reader import VideoReader
 
 Batch = dict[str, np.ndarray]
+_REUSE_DISTANCE = 16
 
 
 class Batcher(Protocol):
@@ -30,21 +31,21 @@ class Batcher(Protocol):
 
 
 class ExampleSource(Protocol):
-    def draw(self, size: Size, max_frames: int, rng: Random) -> Example: ...
+    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example: ...
 
 
 @dataclass(frozen=True)
 class SynthesisSource:
     synthesiser: Synthesiser
 
-    def draw(self, size: Size, max_frames: int, rng: Random) -> Example:
+    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example:
         made = self.synthesiser.pictures(rng.getrandbits(40))
         pictures, labels = np.stack([resize(picture, size) for picture in made.video]), made.record.labels
-        return Example(pictures, made.record.fps, labels.segments, labels.ignore).cropped(max_frames, rng)
+        return Example(pictures, made.record.fps, labels.segments, labels.ignore).cropped(max_frames, rng).varied(rng)
 
 
 class StoredSource:
-    """Draws by tier weight and length, and keeps decoded videos until `cache_bytes` are used."""
+    """Draws by tier weight and length, and keeps the most recently used `cache_bytes` of decoded videos."""
 
     def __init__(self, name: str, videos: LabelledVideos, tier_weights: Mapping[int, float], cache_bytes: int) -> None:
         self._videos, self._free_bytes = videos, cache_bytes
@@ -53,9 +54,14 @@ class StoredSource:
             raise UsageError(f"every video of the source '{name}' is in a tier with weight 0")
         self._decoded: dict[int, Example] = {}
 
-    def draw(self, size: Size, max_frames: int, rng: Random) -> Example:
-        number = int(np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1], side="right"))
-        example = self._decoded.get(number) or self._decode(number, size)
+    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example:
+        number = int(np.searchsorted(self._cumulative, pick * self._cumulative[-1], side="right"))
+        if (example := self._decoded.pop(number, None)) is None:
+            example = self._decode(number, size)
+            self._free_bytes -= example.pictures.nbytes
+        self._decoded[number] = example
+        while self._free_bytes < 0:
+            self._free_bytes += self._decoded.pop(next(iter(self._decoded))).pictures.nbytes
         return example.cropped(max_frames, rng).varied(rng)
 
     def _decode(self, number: int, size: Size) -> Example:
@@ -67,11 +73,7 @@ class StoredSource:
             _in_frames(spans, times, reader.fps) for spans in (video.labels.segments, video.labels.ignore)
         )
         pictures = np.stack([frame.picture for frame in frames])
-        example = Example(pictures, float(reader.fps), segments, ignore, video.complete, video.synthetic)
-        if pictures.nbytes <= self._free_bytes:
-            self._free_bytes -= pictures.nbytes
-            self._decoded[number] = example
-        return example
+        return Example(pictures, float(reader.fps), segments, ignore, video.complete, video.synthetic)
 
 
 def _in_frames(spans: Sequence[Segment], times: Sequence[float], fps: Fraction) -> list[Segment]:
@@ -89,11 +91,15 @@ class Mix:
     weights: Sequence[float]
     batcher: Batcher
     seed: int
+    reuse: int = 1
 
     def __call__(self, number: int) -> Batch:
         rng = Random(f"batch/{self.seed}/{number}")
+        # Batches a fixed distance apart pick the same stored videos, which are then still in the cache.
+        picks = Random(f"picks/{self.seed}/{number // (self.reuse * _REUSE_DISTANCE)}/{number % _REUSE_DISTANCE}")
 
         def draw(max_frames: int) -> Example:
-            return rng.choices(self.sources, self.weights)[0].draw(self.batcher.size, max_frames, rng)
+            source = picks.choices(self.sources, self.weights)[0]
+            return source.draw(self.batcher.size, max_frames, picks.random(), rng)
 
         return self.batcher(draw, rng)

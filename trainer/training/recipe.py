@@ -25,7 +25,7 @@ class Synthesis(Section):
     config: dict[str, Any] | Path | None = None
     size: str | None = None
     """To render at, before scaling to the model's. By default the model's own."""
-    fps: float | str = 25
+    fps: float | str = 25.0
 
 
 class Videos(Section):
@@ -64,6 +64,8 @@ class Data(Section):
     sources: dict[str, Source | None]
     """Null removes a source that an extended recipe has."""
     tier_weights: dict[Annotated[int, Field(ge=1, le=4)], Weight] = {}
+    reuse: Annotated[int, Field(ge=1, le=16)] = 1
+    """How often a stored video is used, each time varied, for one decode."""
     cache_gb: Weight = 2.0
     """Decoded frames kept in memory, per loader."""
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from transitions.config import describe
 from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
-from transitions.dataset.record import FORMAT_VERSION, Sample, sha256
+from transitions.dataset.record import FORMAT_VERSION, Record, Sample, sha256
 from transitions.errors import InputError
 from transitions.files import read_json
 from transitions.labels import VideoLabels
@@ -86,12 +86,18 @@ class Dataset:
 
     def sample(self, row: Row) -> Sample:
         """The sample, checked against the index."""
-        sample = Sample(row["key"], self._member(row, "mp4"), self._member(row, "json"))
-        if sha256(sample.json) != row["json_sha256"]:
-            raise InputError(self.file_of(row, "json"), f"{row['key']}.json is damaged")
+        sample = Sample(row["key"], self._member(row, "mp4"), self._json(row))
         if not sample.is_whole():
             raise InputError(self.file_of(row, "mp4"), f"{row['key']}.mp4 is damaged")
         return sample
+
+    def record(self, row: Row) -> Record:
+        return Record.model_validate_json(self._json(row))
+
+    def _json(self, row: Row) -> bytes:
+        if sha256(text := self._member(row, "json")) != row["json_sha256"]:
+            raise InputError(self.file_of(row, "json"), f"{row['key']}.json is damaged")
+        return text
 
     def _member(self, row: Row, member: str) -> bytes:
         path = self.file_of(row, member)

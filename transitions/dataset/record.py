@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from transitions.labels import Segment, VideoLabels
 
 FORMAT_VERSION = 1
+TRAINING_SPLITS = ("train", "only_gradual")
 TIER_NAMES = {1: "exact", 2: "repaired", 3: "unconfirmed", 4: "disputed"}
 
 
@@ -53,6 +54,8 @@ class Record(BaseModel):
     source: str
     split: str
     tier: int
+    labels_from: str = "construction"
+    """construction, dataset (its own labels are the `given` events) or detector."""
     complete: bool = True
     """False where a stretch without a label may still hold a transition."""
     segments: list[Segment]
@@ -60,9 +63,8 @@ class Record(BaseModel):
     events: list[Event]
     mp4_sha256: str = ""
 
-    @property
-    def labels(self) -> VideoLabels:
-        ignore = [
+    def spans(self, kind: str) -> list[Segment]:
+        return [
             Segment(
                 start_time=event.start_frame / self.fps,
                 end_time=event.end_frame / self.fps,
@@ -70,9 +72,12 @@ class Record(BaseModel):
                 end_frame=event.end_frame,
             )
             for event in self.events
-            if event.kind == "ignore"
+            if event.kind == kind
         ]
-        return VideoLabels(duration=self.duration, segments=self.segments, ignore=ignore)
+
+    @property
+    def labels(self) -> VideoLabels:
+        return VideoLabels(duration=self.duration, segments=self.segments, ignore=self.spans("ignore"))
 
 
 def sha256(data: bytes) -> str:

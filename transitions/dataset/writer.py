@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from transitions.dataset.card import card
-from transitions.dataset.index import INDEX_FILE, SCHEMA
+from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
 from transitions.dataset.reader import (
     MANIFEST_FILE,
     Dataset,
@@ -37,7 +37,9 @@ def shard_name(split: str, number: int) -> str:
 class DatasetWriter:
     """A context manager that holds the folder's lock and publishes the index when it ends, however it ends."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, *, lasting: bool = False) -> None:
+        """A `lasting` job keeps other files in the folder, so its settings stay even if it fails before any sample."""
+        self._lasting = lasting
         self.folder, self._manifest = folder, Manifest.model_validate_json(manifest.model_dump_json())
         self.scratch = folder / ".work"
         """Kept until the job is complete."""
@@ -58,7 +60,7 @@ class DatasetWriter:
             if error_type is None:
                 self._publish()
                 shutil.rmtree(self.scratch)
-            elif self._finished or any(self.scratch.iterdir()):
+            elif self._lasting or self._finished or any(self.scratch.iterdir()):
                 with suppress(OSError):  # the disk may be full; the next run publishes instead
                     self._publish()
             else:  # nothing was made, so leave the folder free for other settings
@@ -89,6 +91,10 @@ class DatasetWriter:
     def finished(self) -> dict[str, int]:
         """The number of samples in each finished shard."""
         return {name: len(rows) for name, rows in self._finished.items()}
+
+    def rows(self, name: str) -> list[Row]:
+        """Of a finished shard; none for any other."""
+        return list(iterate(self._finished[name])) if name in self._finished else []
 
     def open(self, name: str, *, resume: bool = True) -> OpenShard:
         """A shard to add to. With `resume` it starts with whatever earlier runs made for it."""
@@ -128,6 +134,9 @@ class DatasetWriter:
                     with replacing(self.folder / f"{sample.key}.{member}") as scratch:
                         scratch.write_bytes(data)
             shard.path.unlink()
+            for key in {row["key"] for row in self.rows(name)} - set(rows["key"].to_pylist()):
+                for member in ("mp4", "json"):
+                    (self.folder / f"{Path(key).name}.{member}").unlink()
         self._finished[name] = rows
 
     def skip(self, errors: Iterable[InputError]) -> list[InputError]:

@@ -76,7 +76,9 @@ def _begin(name: str, size: Size, seed: int) -> Blend:
                 view[:] = plane
             frame.pts = min(round(progress * _TICKS), _TICKS - 1)
             graph.vpush(frame, at=pad)
-        return from_planes(_views(graph.vpull()), size)
+        blended = graph.vpull()
+        # At no progress the slides read one line outside their input, which would make the bytes differ between runs.
+        return from_planes(_views(blended), size) if progress > 1e-5 else outgoing
 
     return blend
 

@@ -11,7 +11,7 @@ import numpy as np
 from transitions.errors import InputError
 from transitions.picture import BLACK, WHITE, Picture, Size, solid
 from transitions.sources.cache import MemoryCache
-from transitions.sources.scenes import BACKDROP_SCALE, MovingStill, Scene
+from transitions.sources.scenes import BACKDROP_SCALE, MovingStill, built_in_scene
 from transitions.sources.shot import Shot
 from transitions.video.normalise import Normaliser
 from transitions.video.reader import VideoReader, at_constant_rate
@@ -35,7 +35,7 @@ class Library:
             picture = solid(self.size, BLACK if shot.kind == "black" else WHITE)
             return (picture for _ in frames)
         if shot.kind == "scene":
-            draw: MovingStill = Scene(self.size, Random(shot.name))
+            draw = built_in_scene(shot.name, self.size)
         else:
             draw = MovingStill(self._still(shot), self.size, Random(seed))
         fps = float(self.fps)

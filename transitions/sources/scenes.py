@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from transitions.camera import View, film, room
-from transitions.paint import Sprite, blob, random_colour
-from transitions.picture import Picture, Size, from_image
+from transitions.paint import Sprite, blob, lettering, random_colour, random_words
+from transitions.picture import BLACK, WHITE, Picture, Size, from_image, solid
 
 BACKDROP_SCALE = 1.5
+_TITLE_CARD_SHARE = 0.15
 
 
 class _Sway:
@@ -62,6 +63,28 @@ class Scene(MovingStill):
         return picture
 
 
+class TitleCard(MovingStill):
+    """Words on a plain ground, all but still."""
+
+    def __init__(self, size: Size, rng: Random) -> None:
+        ground, ink = rng.choice(
+            ((BLACK, WHITE), (BLACK, random_colour(rng)), (WHITE, BLACK), (random_colour(rng), WHITE))
+        )
+        card = solid(size.scaled(BACKDROP_SCALE), ground)
+        lines = [random_words(rng, rng.randint(1, 3)) for _ in range(rng.randint(1, 4))]
+        lettering(lines, min(size) * rng.uniform(0.15, 0.3), ink, ink, boxed=False).paint(card, 0.5, 0.5)
+        super().__init__(card, size, rng)
+        self._drift = rng.choice((0, 0.1))
+
+    def view(self, seconds: float) -> View:
+        return View(1.1 + self._drift * self._zoom(seconds))
+
+
+def built_in_scene(name: str, size: Size) -> MovingStill:
+    rng = Random(name)
+    return (TitleCard if rng.random() < _TITLE_CARD_SHARE else Scene)(size, rng)
+
+
 def _texture(size: Size, rng: Random) -> np.ndarray:
     """Noise in octaves, coloured along a random gradient."""
     noise = np.random.default_rng(rng.getrandbits(32))
@@ -70,7 +93,7 @@ def _texture(size: Size, rng: Random) -> np.ndarray:
     for octave in range(1, 6):
         shape = (cells_across << octave, cells_down << octave)
         field = cv2.resize(field, shape, interpolation=cv2.INTER_CUBIC)
-        field += noise.random(shape[::-1], np.float32) * roughness**octave
+        field = field + noise.random(shape[::-1], np.float32) * roughness**octave
     levels = cv2.resize(cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), size)
     stops = np.array([[random_colour(rng) for _ in range(rng.randint(2, 4))]], np.uint8)
     return cv2.LUT(cv2.merge([levels] * 3), cv2.resize(stops, (256, 1)))

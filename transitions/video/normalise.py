@@ -11,6 +11,8 @@ from transitions.picture import Picture, Size, even
 # FFmpeg's AVColorSpace, AVColorRange and AVColorTransferCharacteristic.
 BT709, BT601, _SAME_AS_BT601 = 1, 6, (2, 5)
 LIMITED_RANGE = 1
+_MATRIX_NAMES = {BT709: "bt709", BT601: "smpte170m"}
+_ACCURATE = "+accurate_rnd+full_chroma_int"
 _HDR_TRANSFERS = (16, 18)
 
 
@@ -43,7 +45,7 @@ class Normaliser:
     def __init__(
         self, size: Size, pixel_aspect: Fraction, *, stretch: bool = False, draft: bool = False, matrix: int = BT601
     ) -> None:
-        self._matrix = "bt709" if matrix == BT709 else "smpte170m"
+        self._matrix = matrix
         self._size, self._pixel_aspect, self._stretch, self._draft = size, pixel_aspect, stretch, draft
         self._graphs: dict[tuple[object, ...], Graph] = {}
         self._last: tuple[av.VideoFrame, Picture] | None = None
@@ -68,11 +70,7 @@ class Normaliser:
         excess = float(frame.width * self._pixel_aspect) / frame.height / (width / height)
         if not self._stretch and abs(excess - 1) > 0.01:
             steps.append(("crop", f"iw*{min(1, 1 / excess)}:ih*{min(1, excess)}"))
-        scale = f"{width}:{height}:flags={'area' if self._draft else 'bicubic'}:out_range=tv"
-        scale += f":out_color_matrix={self._matrix}"
-        if frame.color_trc in _HDR_TRANSFERS and not self._draft:
-            scale += ":out_primaries=bt709:out_transfer=bt709:intent=perceptual"
-        steps += [("scale", scale), ("format", "yuv420p"), *_upright_filters(frame), ("buffersink", None)]
+        steps += [*self._colour_steps(frame, f"{width}:{height}"), *_upright_filters(frame), ("buffersink", None)]
         graph = Graph()
         graph.threads = 1
         source = graph.add(
@@ -85,3 +83,22 @@ class Normaliser:
         )
         graph.link_nodes(source, *(graph.add(name, arguments) for name, arguments in steps)).configure()
         return graph
+
+    def _colour_steps(self, frame: av.VideoFrame, size: str) -> list[tuple[str, str | None]]:
+        def scale(matrix: int, options: str = "") -> list[tuple[str, str | None]]:
+            flags = f"flags={'area' if self._draft else 'bicubic'}{options}"
+            return [
+                ("scale", f"{size}:out_range=tv:out_color_matrix={_MATRIX_NAMES[matrix]}:{flags}"),
+                ("format", "yuv420p"),
+            ]
+
+        if self._draft:
+            return scale(BT601)
+        if frame.color_trc in _HDR_TRANSFERS:
+            return scale(self._matrix, f"{_ACCURATE}:out_primaries=bt709:out_transfer=bt709:intent=perceptual")
+        if frame.colorspace == self._matrix:
+            return scale(self._matrix)
+        # The scaler changes matrix by way of RGB, which is either two levels dark or several times slower than this.
+        if frame.colorspace == BT709:
+            return [*scale(BT709), ("colorspace", "iall=bt709:all=bt709:space=smpte170m:irange=tv:range=tv:fast=1")]
+        return scale(self._matrix, _ACCURATE)

@@ -1,0 +1,109 @@
+"""Filmstrips: the frames around some spans of a video, as one small picture."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from engine.jobs import Crash, Workers, worker_count
+from engine.progress import progress_bar
+from transitions.dataset.index import Row
+from transitions.dataset.reader import Dataset
+from transitions.errors import InputError
+from transitions.labels import Segment
+from transitions.picture import to_rgb
+from transitions.video.normalise import Normaliser, display_size
+from transitions.video.reader import VideoReader
+
+_TILE_PIXELS = 128
+_INNER_FRAMES = 6
+
+
+@dataclass(frozen=True)
+class Strip:
+    video: Path | Row
+    """A file, or a row of the dataset's index."""
+    spans: dict[str, Segment]
+    """By role, the main one first."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Passed to the page: name, type, tier, status and note."""
+    context_frames: int = 2
+    """Every frame this near outside an end is shown."""
+    inside_frames: int = 0
+
+
+@dataclass(frozen=True)
+class _Draw:
+    dataset: Dataset | None
+
+    def __call__(self, strip: Strip) -> dict[str, Any]:
+        try:
+            if isinstance(strip.video, Path):
+                return _draw(strip, strip.video)
+            assert self.dataset
+            return _draw(strip, self.dataset.sample(strip.video).mp4)
+        except InputError as error:
+            return {"error": str(error)}
+
+
+def _draw(strip: Strip, video: Path | bytes) -> dict[str, Any]:
+    ends = [seconds for span in strip.spans.values() for seconds in (span.start_time, span.end_time)]
+    pictures, times = [], []
+    with VideoReader(video) as reader:
+        fps = float(reader.fps)
+        first_seconds, last_seconds = (
+            edge + side * (strip.context_frames + 1.5) / fps for edge, side in ((min(ends), -1), (max(ends), 1))
+        )
+        normalise = None
+        for frame in takewhile(lambda frame: frame.seconds <= last_seconds, reader.frames(max(0, first_seconds))):
+            if frame.seconds >= first_seconds:
+                if normalise is None:
+                    shown = display_size(frame.raw, reader.pixel_aspect)
+                    normalise = Normaliser(
+                        shown.scaled(_TILE_PIXELS / max(shown)), reader.pixel_aspect, stretch=True, draft=True
+                    )
+                pictures.append(normalise(frame.raw))
+                times.append(frame.seconds)
+    if not times:
+        raise InputError(reader.name, f"has no frame at {min(ends):.2f} s")
+
+    def place(seconds: float) -> int:
+        return int(np.abs(np.array(times) - seconds).argmin())
+
+    spans = {role: sorted((place(span.start_time), place(span.end_time))) for role, span in strip.spans.items()}
+    shown_places: set[int] = set()
+    for start, end in spans.values():
+        shown_places.update(range(start - strip.context_frames, min(end, start + strip.inside_frames) + 1))
+        shown_places.update(range(max(start, end - strip.inside_frames), end + strip.context_frames + 1))
+        shown_places.update(np.linspace(start, end, _INNER_FRAMES + 2).round().astype(int).tolist())
+    places = sorted(shown_places.intersection(range(len(times))))
+    # Reading began at a key frame, so frames are numbered from a label's own number where it has one.
+    main = next(iter(strip.spans.values()))
+    offset = (round(main.start_time * fps) if main.start_frame is None else main.start_frame) - place(main.start_time)
+    sheet = np.hstack([to_rgb(pictures[number]) for number in places])[..., ::-1]
+    return {
+        "image": "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", sheet, (cv2.IMWRITE_JPEG_QUALITY, 72))[1].data).decode(),
+        "tile": [sheet.shape[1] // len(places), sheet.shape[0]],
+        "frames": [number + offset for number in places],
+        "spans": {role: [number + offset for number in span] for role, span in spans.items()},
+        "seconds": [main.start_time, main.end_time],
+    }
+
+
+def draw_strips(strips: Sequence[Strip], folder: Path | None, workers: int | None) -> list[dict[str, Any]]:
+    """A strip that cannot be drawn carries the reason instead."""
+    drawn = []
+    with (
+        Workers(_Draw(Dataset(folder) if folder else None), worker_count(workers)) as pool,
+        progress_bar(len(strips), "filmstrips") as bar,
+    ):
+        for strip, result in pool.map(strips):
+            drawn.append(strip.facts | ({"error": result.reason} if isinstance(result, Crash) else result))
+            bar.update()
+    return drawn

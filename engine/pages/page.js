@@ -1,0 +1,85 @@
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+
+function add(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function drawChart(parent, { title, bars }) {
+  const section = add(parent, "section");
+  add(section, "h2", { textContent: title });
+  const grid = add(section, "div", { className: "bars" });
+  const most = Math.max(...bars.map(([, count]) => count));
+  for (const [name, count] of bars) {
+    add(grid, "span", { textContent: name });
+    add(grid, "span", { textContent: count.toLocaleString("en") });
+    add(grid, "i").style.width = `${(100 * count) / most}%`;
+  }
+}
+
+// The first span is marked below its frames, and any other above.
+function markSpans(strip) {
+  const spans = Object.entries(strip.spans);
+  const covers = (entry, frame) => Boolean(entry) && entry[1][0] <= frame && frame <= entry[1][1];
+  strip.figures.forEach((figure, place) => {
+    figure.classList.toggle("main", covers(spans[0], strip.frames[place]));
+    figure.classList.toggle("other", covers(spans[1], strip.frames[place]));
+  });
+  strip.keys.replaceChildren();
+  spans.forEach(([role, [start, end]], place) => {
+    add(strip.keys, "span", { className: place ? "key-other" : "key-main", textContent: `${role} ${start}–${end}` });
+    strip.keys.append(" ");
+  });
+}
+
+function drawStrip(parent, strip) {
+  strip.element = add(parent, "article");
+  const header = (strip.header = add(strip.element, "header"));
+  add(header, "b", { textContent: strip.type });
+  const seconds = strip.seconds && strip.seconds.map((time) => time.toFixed(2)).join(" to ") + " s";
+  for (const text of [strip.status, strip.tier && `tier ${strip.tier}`, strip.name, seconds, strip.note]) {
+    if (text) add(header, "span", { textContent: text });
+  }
+  if (strip.error) return void add(header, "span", { className: "error", textContent: strip.error });
+  strip.keys = add(header, "span");
+  const tiles = add(strip.element, "div", { className: "tiles" });
+  tiles.style.setProperty("--sheet", `url(${strip.image})`);
+  const [width, height] = strip.tile;
+  strip.figures = strip.frames.map((frame, place) => {
+    const figure = add(tiles, "figure", { className: frame - strip.frames[place - 1] > 1 ? "after-gap" : "" });
+    add(figure, "div").style.cssText = `width:${width}px;height:${height}px;background-position:${-place * width}px 0`;
+    add(figure, "figcaption", { textContent: frame });
+    return figure;
+  });
+  markSpans(strip);
+}
+
+function drawFilters(nav) {
+  const menus = [];
+  for (const fact of ["type", "tier", "status"]) {
+    const values = [...new Set(data.strips.map((strip) => strip[fact]).filter(Boolean))].sort();
+    if (!values.length) continue;
+    const menu = add(add(nav, "label", { textContent: `${fact} ` }), "select", { id: fact, onchange: filter });
+    add(menu, "option", { value: "", textContent: "all" });
+    for (const value of values) add(menu, "option", { value, textContent: value });
+    menus.push(menu);
+  }
+  const shown = add(nav, "span", { id: "shown" });
+  function filter() {
+    for (const strip of data.strips) {
+      strip.element.hidden = menus.some((menu) => menu.value && menu.value !== String(strip[menu.id]));
+    }
+    shown.textContent = `${data.strips.filter((strip) => !strip.element.hidden).length} filmstrips`;
+  }
+  filter();
+}
+
+document.title = data.title;
+add(document.body, "h1", { textContent: data.title });
+add(document.body, "p", { id: "summary", textContent: data.summary });
+const charts = add(document.body, "div", { className: "charts" });
+for (const chart of data.charts) if (chart.bars.length) drawChart(charts, chart);
+const nav = add(document.body, "nav");
+const list = add(document.body, "main");
+for (const strip of data.strips) drawStrip(list, strip);
+drawFilters(nav);

@@ -1,0 +1,150 @@
+"""Packs examined videos into shards of clips, encoding only what no earlier run has."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.jobs import Crash, Workers, worker_count
+from engine.progress import progress_bar
+from relabel.clips import Footage, divide, encode_clips, record_of
+from relabel.examination import Examination
+from relabel.public import PublicVideo
+from transitions.dataset.index import Row
+from transitions.dataset.reader import Dataset
+from transitions.dataset.record import Record, Sample
+from transitions.dataset.shard import OpenShard, read_samples
+from transitions.dataset.writer import DatasetWriter, shard_name
+from transitions.errors import InputError
+from transitions.files import digest
+from transitions.picture import Size
+from transitions.video.encoder import Encoding
+
+_SHARD_SECONDS = 2500
+
+
+class Examined(NamedTuple):
+    video: PublicVideo
+    examination: Examination
+    fingerprint: str
+
+
+class _Task(NamedTuple):
+    examined: Examined
+    shard: str
+    earlier: list[Row]
+    """The video's rows in the shard as it stands."""
+
+
+@dataclass(frozen=True)
+class _Packer:
+    dataset: Dataset
+    scratch: Path
+    source: str
+    clip_seconds: float
+    max_side: int
+    encoding: Encoding
+
+    def clips(self, examined: Examined) -> dict[str, range]:
+        video = examined.video
+        return {
+            f"{video.split}-{digest([self.source, video.name])}-{clip.start:07d}": clip
+            for clip in divide(examined.examination, self.clip_seconds)
+        }
+
+    def _record(self, examined: Examined, clip: range, footage: Footage) -> Record:
+        return record_of(examined.video, examined.examination, clip, footage, self.source, examined.fingerprint)
+
+    def is_current(self, task: _Task) -> bool:
+        if not self._same_clips(task):
+            return False
+        try:
+            stored = [self.dataset.record(row) for row in task.earlier]
+        except InputError:
+            return False
+        return all(
+            self._record(task.examined, clip, _footage(old, b"")) == old.model_copy(update={"mp4_sha256": ""})
+            for clip, old in zip(self.clips(task.examined).values(), stored)
+        )
+
+    def _same_clips(self, task: _Task) -> bool:
+        return [(row["key"], row["frames"]) for row in task.earlier] == [
+            (k, len(c)) for k, c in self.clips(task.examined).items()
+        ]
+
+    def __call__(self, task: _Task) -> Path | InputError:
+        """Leaves the video's samples in a tar of its own, where a later run also finds them."""
+        examined, clips = task.examined, self.clips(task.examined)
+        assert examined.video.path
+        name = digest([examined.video.split, examined.video.name, examined.examination.model_dump_json()])
+        tar = OpenShard(self.scratch / f"video-{name}.tar", task.shard)
+        if len(tar.rows) == len(clips):
+            return tar.path
+        encoded = encode_clips(examined.video.path, list(clips.values()), self.max_side, self.encoding)
+        failure = InputError(examined.video.path, "no clips")
+        for footages in (self._stored(task), encoded) if self._same_clips(task) else (encoded,):
+            tar.keep(0)
+            try:
+                for (key, clip), footage in zip(clips.items(), footages):
+                    tar.add(Sample.of(key, footage.mp4, self._record(examined, clip, footage)))
+                return tar.path
+            except InputError as error:
+                failure = error.with_traceback(None)
+        return failure
+
+    def _stored(self, task: _Task) -> Iterator[Footage]:
+        return (_footage(sample.record, sample.mp4) for sample in map(self.dataset.sample, task.earlier))
+
+
+def _footage(record: Record, mp4: bytes) -> Footage:
+    return Footage(mp4, Size(record.width, record.height), record.shots[0].start_time, record.shots[0].end_time)
+
+
+def _shards(examined: Sequence[Examined]) -> dict[str, list[Examined]]:
+    shards: dict[str, list[Examined]] = defaultdict(list)
+    seconds: dict[str, float] = defaultdict(float)
+    for each in examined:
+        shards[shard_name(each.video.split, int(seconds[each.video.split] // _SHARD_SECONDS))].append(each)
+        seconds[each.video.split] += min(each.examination.duration, _SHARD_SECONDS)
+    return shards
+
+
+def write_clips(
+    writer: DatasetWriter,
+    examined: Sequence[Examined],
+    source: str,
+    clip_seconds: float,
+    max_side: int,
+    encoding: Encoding,
+    workers: int | None,
+    skipped: list[InputError],
+) -> Counter[int]:
+    """Returns the number of clips in each tier, and adds videos that could not be encoded to `skipped`."""
+    packer = _Packer(Dataset(writer.folder), writer.scratch, source, clip_seconds, max_side, encoding)
+    shards, tasks = _shards(examined), []
+    for name, members in shards.items():
+        rows = defaultdict(list)
+        for row in writer.rows(name):
+            rows[row["key"].rpartition("-")[0]].append(row)
+        own = [_Task(each, name, rows[next(iter(packer.clips(each))).rpartition("-")[0]]) for each in members]
+        if not all(map(packer.is_current, own)):
+            tasks += own
+    tars: list[Path] = []
+    with Workers(packer, worker_count(workers)) as pool, progress_bar(len(tasks), "videos", 0, "Cutting clips") as bar:
+        for task, result in pool.map(tasks):
+            if isinstance(result, Path):
+                tars.append(result)
+            else:
+                skipped.append(
+                    InputError(str(task.examined.video.path), result.reason) if isinstance(result, Crash) else result
+                )
+            if task.examined is shards[task.shard][-1]:
+                shard = writer.open(task.shard, resume=False)
+                for sample, *_ in (found for tar in tars for found in read_samples(tar)):
+                    shard.add(sample)
+                writer.finish(task.shard)
+                while tars:
+                    tars.pop().unlink()
+            bar.update()
+    return Counter(row["tier"] for name in shards for row in writer.rows(name))

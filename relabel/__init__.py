@@ -1,0 +1,1 @@
+"""Public datasets in; evidence from the pixels; repaired labels and quality tiers out."""

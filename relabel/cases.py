@@ -1,0 +1,49 @@
+"""A case: one label or one finding, what was done with it, and why."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from relabel.public import Pair
+
+Action = Literal[
+    "kept", "moved", "resized", "merged", "unconfirmed", "added", "suspected", "disputed", "accepted", "rejected"
+]
+
+_TIERS: dict[Action, int] = {
+    **dict.fromkeys(("kept", "accepted", "rejected"), 1),
+    **dict.fromkeys(("moved", "resized", "merged"), 2),
+    **dict.fromkeys(("unconfirmed", "added", "suspected"), 3),
+    "disputed": 4,
+}
+
+
+class Case(BaseModel):
+    given: Pair | None
+    span: Pair
+    action: Action
+    reason: str
+    family: str
+    proposed: Pair | None = None
+    """After a review: the span that was reviewed."""
+
+    @property
+    def tier(self) -> int:
+        return _TIERS[self.action]
+
+    @property
+    def is_label(self) -> bool:
+        return self.action not in ("merged", "rejected") and not self.is_unknown
+
+    @property
+    def is_unknown(self) -> bool:
+        """Taught neither as a transition nor as none."""
+        return self.action in ("suspected", "disputed")
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.action in ("accepted", "rejected")
+
+
+def plain_family(span: Pair) -> str:
+    return "cut" if span[1] - span[0] == 1 else "gradual"
