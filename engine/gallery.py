@@ -21,7 +21,7 @@ _TILE = Size(96, 54)
 _COLUMNS = 4
 _OVERLAP_FRAMES = 20
 _SHOWN_FRAMES = (5, 9, 12, 15, 18)
-_SCENES = (scene("gallery-a"), scene("gallery-b"))
+_SCENES = (scene("gallery-5"), scene("gallery-30"))
 
 
 def example_plan(effect: Effect, first: Shot, second: Shot) -> Plan:
@@ -47,7 +47,15 @@ def draw_gallery(effects: Sequence[Effect], path: Path, shots: tuple[Shot, Shot]
     for effect in effects:
         pictures = list(Rendering(example_plan(effect, *shots), library, {effect.name: effect}))
         tiles = [cv2.resize(to_rgb(pictures[frame]), _TILE, interpolation=cv2.INTER_AREA) for frame in _SHOWN_FRAMES]
-        cell = cv2.copyMakeBorder(np.hstack(tiles), 22, 2, 6, 6, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+        cell = cv2.copyMakeBorder(
+            np.hstack([np.pad(tile, ((0, 0), (0, 2), (0, 0)), constant_values=255) for tile in tiles]),
+            22,
+            2,
+            6,
+            6,
+            cv2.BORDER_CONSTANT,
+            value=(255, 255, 255),
+        )
         cv2.putText(
             cell, f"{effect.name} ({effect.family})", (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0), 1, cv2.LINE_AA
         )

@@ -1,6 +1,9 @@
-# Reproduces the bundled detector. Run recipes/prepare_bundled.py first; docs/model-card.md has the steps.
+# Reproduces the bundled detector, in two stages with hard-negative mining between. docs/model-card.md has the commands.
 model:
   flow: true
+  init: runs/first
+  cut_threshold: 0.5
+  gradual_threshold: 0.7
 data:
   cache_gb: 4
   sources:
@@ -22,6 +25,10 @@ data:
             noise: {amount: [0.5, 3]}
             compression: {amount: [50, 90]}
             darkness: {share: 0.18}
+            speed: {share: 0.3, amount: [0.5, 2.8]}
+          disturbances:
+            passing_object: {share: 0.07}
+            flare: {share: 0.05}
     paper:
       weight: 14
       synth:
@@ -44,7 +51,7 @@ data:
       videos: data/bundled/edited
       labels: data/bundled/fit_edited.json
 training:
-  steps: 4000
+  steps: 3400
   batch_size: 10
 evaluation:
   sets:

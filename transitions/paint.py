@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from transitions.picture import Colour, Picture, Size, even, planes, rgb, size_of, solid
+from transitions.picture import Colour, Picture, Size, even, from_image, planes, rgb, size_of, solid
 
 _TEXT_HEIGHT_PIXELS = 40
 
@@ -46,6 +46,20 @@ def random_colour(rng: Random) -> Colour:
     grey, vividness = rng.uniform(0, 255), rng.random()
     red, green, blue = (round(grey + vividness * (rng.uniform(0, 255) - grey)) for _ in range(3))
     return rgb(red, green, blue)
+
+
+def texture(size: Size, rng: Random) -> Picture:
+    """Noise in octaves, coloured along a random gradient."""
+    noise = np.random.default_rng(rng.getrandbits(32))
+    cells_across, cells_down, roughness = rng.randint(2, 6), rng.randint(2, 6), rng.uniform(0.35, 0.75)
+    field: np.ndarray = noise.random((cells_down, cells_across), np.float32)
+    for octave in range(1, 6):
+        shape = (cells_across << octave, cells_down << octave)
+        field = cv2.resize(field, shape, interpolation=cv2.INTER_CUBIC)
+        field = field + noise.random(shape[::-1], np.float32) * roughness**octave
+    levels = cv2.resize(cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), size)
+    stops = np.array([[random_colour(rng) for _ in range(rng.randint(2, 4))]], np.uint8)
+    return from_image(cv2.LUT(cv2.merge([levels] * 3), cv2.resize(stops, (256, 1))))
 
 
 def blob(rng: Random, softness: float = 0.0) -> np.ndarray:

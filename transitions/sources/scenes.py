@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from transitions.camera import View, film, room
-from transitions.paint import Sprite, blob, lettering, random_colour, random_words
-from transitions.picture import BLACK, WHITE, Picture, Size, from_image, solid
+from transitions.paint import Sprite, blob, lettering, random_colour, random_words, texture
+from transitions.picture import BLACK, WHITE, Picture, Size, solid
 
 BACKDROP_SCALE = 1.5
 _TITLE_CARD_SHARE = 0.15
@@ -50,7 +50,7 @@ class Scene(MovingStill):
         for nearness in sorted(rng.uniform(1, 2.5) for _ in range(rng.randint(1, 4))):
             extent = rng.uniform(0.08, 0.22) * nearness
             shape = size.scaled(extent * size.height / size.width * rng.uniform(0.7, 1.6), extent)
-            sprite = Sprite(from_image(_texture(shape, rng)), blob(rng))
+            sprite = Sprite(texture(shape, rng), blob(rng))
             pace = rng.uniform(0.2, 1.3)
             self._objects.append((sprite, nearness, _Sway(rng, pace), _Sway(rng, pace)))
 
@@ -85,26 +85,12 @@ def built_in_scene(name: str, size: Size) -> MovingStill:
     return (TitleCard if rng.random() < _TITLE_CARD_SHARE else Scene)(size, rng)
 
 
-def _texture(size: Size, rng: Random) -> np.ndarray:
-    """Noise in octaves, coloured along a random gradient."""
-    noise = np.random.default_rng(rng.getrandbits(32))
-    cells_across, cells_down, roughness = rng.randint(2, 6), rng.randint(2, 6), rng.uniform(0.35, 0.75)
-    field: np.ndarray = noise.random((cells_down, cells_across), np.float32)
-    for octave in range(1, 6):
-        shape = (cells_across << octave, cells_down << octave)
-        field = cv2.resize(field, shape, interpolation=cv2.INTER_CUBIC)
-        field = field + noise.random(shape[::-1], np.float32) * roughness**octave
-    levels = cv2.resize(cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), size)
-    stops = np.array([[random_colour(rng) for _ in range(rng.randint(2, 4))]], np.uint8)
-    return cv2.LUT(cv2.merge([levels] * 3), cv2.resize(stops, (256, 1)))
-
-
 def _landscape(size: Size, rng: Random) -> Picture:
-    picture = from_image(_texture(size, rng))
+    picture = texture(size, rng)
     for _ in range(rng.randint(1, 3)):
         band = size.scaled(1, rng.uniform(0.25, 0.8))
         heights = np.array([[rng.uniform(0, 40) for _ in range(rng.randint(3, 14))]], np.float32)
         skyline = cv2.resize(heights, (256, 1), interpolation=rng.choice((cv2.INTER_NEAREST, cv2.INTER_CUBIC)))
         alpha = (np.clip(np.arange(96)[:, None] - skyline, 0, 1) * 255).astype(np.uint8)
-        Sprite(from_image(_texture(band, rng)), alpha).paint(picture, 0.5, 1 - band.height / size.height / 2)
+        Sprite(texture(band, rng), alpha).paint(picture, 0.5, 1 - band.height / size.height / 2)
     return picture

@@ -12,7 +12,7 @@ import numpy as np
 
 from transitions import paint
 from transitions.camera import room
-from transitions.effects.toolkit import smooth
+from transitions.effects.toolkit import mix, smooth
 from transitions.picture import BLACK, WHITE, Picture, rgb, solid
 from transitions.synthesis.track import Track
 
@@ -131,10 +131,8 @@ def fast_zoom(track: Track, span: range, amount: float, rng: Random) -> None:
 
 def passing_object(track: Track, span: range, amount: float, rng: Random) -> None:
     size = track.size.scaled(0.25 + 0.75 * amount, rng.uniform(1, 2))
-    y, u, v = paint.random_colour(rng)
-    sprite = paint.Sprite(
-        solid(size, (16 + round((y - 16) * rng.random()), u, v)), paint.blob(rng, rng.uniform(0.05, 0.4))
-    )
+    body = mix(paint.texture(size, rng), solid(size, BLACK), rng.uniform(0, 0.9))  # near things are often in shadow
+    sprite = paint.Sprite(body, paint.blob(rng, rng.uniform(0.02, 0.4)))
     visible, position = np.zeros((2, track.frames))
     visible[span] = 1
     position[span] = np.linspace(-1, 1, len(span) + 2)[1:-1] * rng.choice((-1, 1))
