@@ -38,8 +38,9 @@ def main() -> None:
     Example:
       engine synth --effects all --n 100 --shots footage/
     """
-    # numpy's idle BLAS threads would spin on cores that the workers need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The workers fill the cores; these libraries' own threads would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
 
 
 for command in (*making.COMMANDS, *finding.COMMANDS, *learning.COMMANDS):

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +9,11 @@ from engine.batch import Journal, note_skipped, run_batch
 from engine.exports import WRITERS
 from engine.paths import Paths, as_paths, output_file
 from engine.progress import note
-from trainer.detection import Detection, Detector, detect_video
-from trainer.models import load_detector, model_digest
+from trainer.detection import Detection, detect_video
+from trainer.models import ModelChoice
 from trainer.windows import Windowing
 from transitions.errors import InputError
 from transitions.sources.listing import videos_by_id
-
-
-@dataclass
-class ModelChoice:
-    """Travels to the workers as a name, and loads there on first use."""
-
-    model: str | Path | None = None
-
-    @property
-    def digest(self) -> str:
-        return model_digest(self.model)
-
-    @cached_property
-    def detector(self) -> Detector:
-        return load_detector(self.model)
 
 
 @dataclass(frozen=True)
@@ -72,7 +56,9 @@ def detect_files(
     journal_path: Path | None = None,
 ) -> DetectResult:
     journal = Journal(journal_path, [choice.digest, windowing])
-    outcome = run_batch(_Detect(choice, windowing), files, journal, workers, "Detecting")
+    outcome = run_batch(
+        _Detect(choice, windowing), files, journal, choice.workers(workers), "Detecting", patient=bool(choice.vlm_card)
+    )
     videos = {name: Detection.model_validate(result["detection"]) for name, result in outcome.results.items()}
     for name, detection in videos.items():
         note_damage(files[name], detection)
@@ -85,15 +71,17 @@ def detect(
     *,
     out: str | Path | None = None,
     model: str | Path | None = None,
-    window_seconds: float = 10.0,
-    stride_seconds: float = 9.0,
+    prompt_file: str | Path | None = None,
+    window_seconds: float | None = None,
+    stride_seconds: float | None = None,
     workers: int | None = None,
 ) -> DetectResult:
     """Finds the transitions in videos and folders. With `out` (.json, .csv, .otio or .edl), a stopped run resumes."""
     path = output_file(out, WRITERS) if out else None
     files = videos_by_id(as_paths(videos))
+    choice = ModelChoice(model, prompt_file)
     result = detect_files(
-        files, ModelChoice(model), Windowing(window_seconds, stride_seconds), workers, path and progress_file(path)
+        files, choice, choice.windowing(window_seconds, stride_seconds), workers, path and progress_file(path)
     )
     if path:
         if result.videos:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from engine.detection import ModelChoice, detect_files, progress_file
+from engine.detection import detect_files, progress_file
+from trainer.models import ModelChoice
 from trainer.scoring.comparison import require_same_ids
 from trainer.scoring.report import Report, score
-from trainer.windows import Windowing
 from transitions.errors import EngineError, UsageError
 from transitions.labels import read_label_file, write_label_file
 from transitions.sources.listing import videos_by_id
@@ -20,8 +20,9 @@ def evaluate(
     model: str | Path | None = None,
     out: str | Path | None = None,
     ignore_types: Collection[str] = (),
-    window_seconds: float = 10.0,
-    stride_seconds: float = 9.0,
+    prompt_file: str | Path | None = None,
+    window_seconds: float | None = None,
+    stride_seconds: float | None = None,
     workers: int | None = None,
 ) -> Report:
     """Scores a label file of predictions, or a model run on a folder of videos, against the label file `truth`."""
@@ -36,8 +37,10 @@ def evaluate(
     else:
         files, kept = videos_by_id([Path(str(videos))]), Path(out, "predictions.json") if out else None
         require_same_ids(true, files)
-        windowing = Windowing(window_seconds, stride_seconds)
-        result = detect_files(files, ModelChoice(model), windowing, workers, kept and progress_file(kept))
+        choice = ModelChoice(model, prompt_file)
+        result = detect_files(
+            files, choice, choice.windowing(window_seconds, stride_seconds), workers, kept and progress_file(kept)
+        )
         if result.skipped:
             raise EngineError(f"{len(result.skipped)} of the videos could not be read, so there is no fair score")
         predicted = {name: detection.labels for name, detection in result.videos.items()}

@@ -8,8 +8,8 @@ from pathlib import Path
 import platformdirs
 
 from engine.batch import Journal, note_skipped, run_batch
-from engine.detection import ModelChoice
 from engine.paths import Paths, as_paths, output_file
+from trainer.models import ModelChoice
 from trainer.shots import Stretch, mine
 from transitions.errors import EngineError, InputError
 from transitions.sources.listing import VIDEO_SUFFIXES, ListedShot, expand, write_shot_list
@@ -28,7 +28,7 @@ class _Mine:
     choice: ModelChoice
 
     def __call__(self, name: str, path: Path) -> list[Stretch]:
-        return mine(path, self.choice.detector)
+        return mine(path, self.choice.detector, self.choice.windowing())
 
 
 def screen(paths: Iterable[Path], model: str | Path | None, workers: int | None) -> ShotsResult:
@@ -39,7 +39,9 @@ def screen(paths: Iterable[Path], model: str | Path | None, workers: int | None)
         journal = Journal(platformdirs.user_cache_path("transition-engine") / "screening.sqlite", settings)
     except (OSError, EngineError):  # no writable home, as in many containers
         journal = Journal(None, settings)
-    outcome = run_batch(_Mine(choice), files, journal, workers, "Screening")
+    outcome = run_batch(
+        _Mine(choice), files, journal, choice.workers(workers), "Screening", patient=bool(choice.vlm_card)
+    )
     found = [ListedShot(files[name], *stretch) for name, stretches in outcome.results.items() for stretch in stretches]
     return ShotsResult(found, outcome.skipped)
 

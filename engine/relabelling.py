@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.batch import Journal, note_skipped, run_batch
-from engine.detection import ModelChoice
 from engine.progress import note
 from engine.relabelled_clips import Examined, write_clips
 from engine.review import write_review_page
@@ -16,6 +15,7 @@ from relabel.examination import Examination, examine
 from relabel.formats import read_dataset
 from relabel.public import Finding, Folder, PublicDataset, PublicVideo
 from trainer.compact.detector import CompactDetector
+from trainer.models import ModelChoice
 from transitions.config import validate
 from transitions.dataset.reader import Layout, Manifest
 from transitions.dataset.record import TRAINING_SPLITS

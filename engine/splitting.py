@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from engine.batch import Journal, note_skipped, run_batch
-from engine.detection import ModelChoice, note_damage
+from engine.detection import note_damage
 from engine.paths import Paths, as_paths
 from trainer.detection import Detection
+from trainer.models import ModelChoice
 from trainer.splitting import Limits, WrittenClip, split_video
 from transitions.config import validate
 from transitions.errors import InputError, UsageError
@@ -39,7 +40,12 @@ class _Split:
 
     def __call__(self, name: str, path: Path) -> dict[str, Any]:
         clips, detection = split_video(
-            path, self.choice.detector, lambda n: self.clip_path(name, n), self.limits, self.encoding
+            path,
+            self.choice.detector,
+            self.choice.windowing(),
+            lambda n: self.clip_path(name, n),
+            self.limits,
+            self.encoding,
         )
         stale = len(clips) + 1  # from an earlier version of the same file
         while self.clip_path(name, stale).exists():
@@ -76,7 +82,14 @@ def split(
             if (earlier := sources.get(name)) not in (None, str(path.resolve())):
                 raise UsageError(f"{folder} has clips named '{name}' from {earlier}; choose another --out for {path}")
             sources.put(name, str(path.resolve()))
-        outcome = run_batch(task, files, Journal(folder / ".progress", settings), workers, "Splitting", patient=True)
+        outcome = run_batch(
+            task,
+            files,
+            Journal(folder / ".progress", settings),
+            task.choice.workers(workers),
+            "Splitting",
+            patient=True,
+        )
         clips = {}
         for name, result in outcome.results.items():
             note_damage(files[name], Detection.model_validate(result["detection"]))

@@ -11,15 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.detection import ModelChoice
 from engine.jobs import Crash, Workers, worker_count
 from engine.progress import note, progress_bar
 from engine.training_data import TrainingData, open_data
-from trainer.compact.batches import Batcher
 from trainer.detection import detect_video
-from trainer.extras import require_extra
+from trainer.models import ModelChoice
 from trainer.scoring.report import Report, score
 from trainer.training.labelled import LabelledVideos
+from trainer.training.learners import make_batcher, make_learner, require_room
 from trainer.training.mix import Batch
 from trainer.training.recipe import Recipe, load_recipe
 from trainer.windows import Windowing
@@ -46,9 +45,8 @@ class TrainResult:
 def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
     """Trains, or resumes, the recipe's model. Each override is `dotted.key=value`."""
     settings = load_recipe(Path(recipe), overrides)
-    windowing = Windowing(settings.evaluation.window_seconds, settings.evaluation.stride_seconds)
-    require_extra("train")
-    data = open_data(settings, Batcher(settings.training.batch_size, settings.model.row_frames, settings.model.flow))
+    require_room(settings)
+    data = open_data(settings, make_batcher(settings))
     from trainer.training.loop import start_accelerator
 
     accelerator = start_accelerator(settings.training, settings.out)
@@ -61,10 +59,11 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
             stages = _fit(settings, data, accelerator)
         finally:
             accelerator.end_training()
+            accelerator.free_memory()  # evaluation loads the model again
         reports = {}
         for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
             for stage, model in stages.items():
-                reports[f"{name}/{stage}"] = _evaluate(videos, model, windowing, settings, name, stage)
+                reports[f"{name}/{stage}"] = _evaluate(videos, ModelChoice(model), settings, name, stage)
     return TrainResult(settings.out / "model", reports)
 
 
@@ -72,7 +71,6 @@ def _fit(settings: Recipe, data: TrainingData, accelerator: "Accelerator") -> di
     """Returns the model folders to evaluate, by stage."""
     import torch
 
-    from trainer.compact.learner import CompactLearner
     from trainer.training.loop import Trainer, reuse_freed_memory
 
     cores = max(1, worker_count(None) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
@@ -82,7 +80,7 @@ def _fit(settings: Recipe, data: TrainingData, accelerator: "Accelerator") -> di
     if on_cpu:
         reuse_freed_memory()
     torch.manual_seed(settings.seed)
-    learner = CompactLearner(settings.model)
+    learner = make_learner(settings, accelerator.mixed_precision == "bf16")
 
     def save(weights: dict[str, torch.Tensor], folder: Path) -> Path:
         if accelerator.is_main_process and not folder.exists():
@@ -125,14 +123,13 @@ class _Examine:
         return detect_video(self.videos.video(number), detector, self.windowing).labels, time.perf_counter() - started
 
 
-def _evaluate(
-    videos: LabelledVideos, model: Path, windowing: Windowing, settings: Recipe, name: str, stage: str
-) -> Report:
+def _evaluate(videos: LabelledVideos, choice: ModelChoice, settings: Recipe, name: str, stage: str) -> Report:
+    windowing = choice.windowing(settings.evaluation.window_seconds, settings.evaluation.stride_seconds)
     count = len(videos.tiers)
     numbers = np.linspace(0, count - 1, min(count, settings.evaluation.max_videos)).round().astype(int).tolist()
     truth, predicted, run_seconds = {}, {}, 0.0
     with (
-        Workers(_Examine(videos, ModelChoice(model), windowing), worker_count(None)) as pool,
+        Workers(_Examine(videos, choice, windowing), worker_count(choice.workers(None))) as pool,
         progress_bar(len(numbers), "videos", 0, f"Evaluating {name}, {stage}") as bar,
     ):
         for number, result in pool.map(numbers):

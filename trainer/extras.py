@@ -4,7 +4,8 @@ from importlib.util import find_spec
 
 from transitions.errors import UsageError
 
-_MODULES = {"train": ("torch", "accelerate", "safetensors", "tensorboard", "onnxscript")}
+_TRAIN = ("torch", "accelerate", "safetensors", "tensorboard", "onnxscript")
+_MODULES = {"train": _TRAIN, "vlm": (*_TRAIN, "transformers", "peft")}
 
 
 def require_extra(extra: str) -> None:

@@ -1,9 +1,12 @@
 """Dense optical flow, with OpenCV's DIS."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import cv2
 import numpy as np
+
+_WHEEL_RADIUS = 255
 
 
 @cache
@@ -34,3 +37,24 @@ def warp_previous(lumas: np.ndarray, flow: np.ndarray) -> np.ndarray:
     for frame in range(1, len(lumas)):
         cv2.remap(lumas[frame - 1], grid + flow[frame], None, cv2.INTER_LINEAR, warped[frame], cv2.BORDER_REPLICATE)
     return warped
+
+
+@cache
+def _wheel() -> np.ndarray:
+    """The Middlebury colours for every vector of the unit square: white at rest, and hue by direction."""
+    corners = np.array([(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1), (1, 0, 0)])
+    places = np.cumsum([0, 15, 6, 4, 11, 13, 6])
+    v, u = np.mgrid[-_WHEEL_RADIUS : _WHEEL_RADIUS + 1, -_WHEEL_RADIUS : _WHEEL_RADIUS + 1] / _WHEEL_RADIUS
+    position = 27 * (np.arctan2(-v, -u) / np.pi + 1)
+    hues = np.stack([np.interp(position, places, channel) for channel in corners.T], -1)
+    return np.floor(255 * (1 - np.hypot(u, v).clip(max=1)[..., None] * (1 - hues))).astype(np.uint8)
+
+
+def colour_wheel(flow: np.ndarray, sign: int = 1) -> Iterator[np.ndarray]:
+    """RGB pictures of `sign` times the flow. One scale serves all frames, so a still frame stays pale beside a cut."""
+    largest = max(cv2.magnitude(*cv2.split(frame)).max() for frame in flow)
+    for frame in flow:
+        places = cv2.addWeighted(
+            frame, sign * _WHEEL_RADIUS / (float(largest) + 1e-6), frame, 0, _WHEEL_RADIUS, dtype=cv2.CV_16S
+        )
+        yield cv2.remap(_wheel(), places, None, cv2.INTER_NEAREST)

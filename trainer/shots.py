@@ -10,6 +10,7 @@ import numpy as np
 from trainer.compact.steps import runs
 from trainer.detection import Detection, Detector, FrameFeed, detect_in
 from trainer.windows import Windowing
+from transitions.errors import InputError
 from transitions.labels import Segment
 from transitions.picture import planes
 from transitions.video.reader import TimedFrame, VideoReader
@@ -47,7 +48,7 @@ def clean_stretches(times: np.ndarray, usable: np.ndarray, transitions: Iterable
     return [Stretch(float(times[start]), float(times[stop])) for start, stop in runs(usable)]
 
 
-def mine(path: Path, detector: Detector) -> list[Stretch]:
+def mine(path: Path, detector: Detector, windowing: Windowing) -> list[Stretch]:
     """What the detector and PySceneDetect both find clean, less black and white blanks. One decode serves both."""
     from trainer.pyscenedetect import Adaptive, Baseline  # slow to import, and detection does without it
 
@@ -62,5 +63,7 @@ def mine(path: Path, detector: Detector) -> list[Stretch]:
             filled.append(spread > _BLANK_SPREAD_LEVELS or _BLACK_BELOW <= mean <= _WHITE_ABOVE)
             cuts.extend(adaptive.push(frame))
 
-        detection = detect_in(reader, detector, Windowing(), [observe])
+        detection = detect_in(reader, detector, windowing, [observe])
+    if detection.problems:
+        raise InputError(path, detection.problems[0])
     return clean_stretches(np.array([*times, detection.duration]), np.array(filled), [*detection.segments, *cuts])

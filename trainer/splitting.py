@@ -164,12 +164,17 @@ class _Splitter:
 
 
 def split_video(
-    path: Path, detector: Detector, name: Callable[[int], Path], limits: Limits, encoding: Encoding
+    path: Path,
+    detector: Detector,
+    windowing: Windowing,
+    name: Callable[[int], Path],
+    limits: Limits,
+    encoding: Encoding,
 ) -> tuple[list[WrittenClip], Detection]:
     """`name` gives the path of clip 1, 2 and so on."""
     with VideoReader(path) as reader, closing(SoundReader(path)) as sound:
         splitter = _Splitter(reader, sound, name, limits, encoding)
         with closing(splitter.backlog), splitter.open_files:
-            detection = detect_in(reader, detector, Windowing(), [splitter.hold], splitter.release)
+            detection = detect_in(reader, detector, windowing, [splitter.hold], splitter.release)
             splitter.end_clip()
     return splitter.clips, detection

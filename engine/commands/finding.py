@@ -18,6 +18,7 @@ def _require_none_skipped(skipped: Sized) -> None:
 @click.argument("videos", type=options.EXISTING, nargs=-1, required=True, metavar="VIDEO_OR_FOLDER...")
 @click.option("--out", type=options.PATH, help="A label file (.json), a table (.csv), or a shot list (.otio, .edl).")
 @options.model
+@options.prompt_file
 @options.window
 @options.stride
 @options.workers
@@ -92,6 +93,7 @@ def shots(**settings: Any) -> None:
 @click.option(
     "--ignore-type", "ignore_types", multiple=True, help="Score as if true transitions of this type were ignore spans."
 )
+@options.prompt_file
 @options.window
 @options.stride
 @options.workers

@@ -19,5 +19,8 @@ plugins = click.option("--plugin", "plugins", type=FILE, multiple=True, help="A 
 model = click.option(
     "--model", metavar="PATH", help="A trained model's folder, or scenedetect.  [default: the bundled detector]"
 )
-window = click.option("--window", "window_seconds", default=10.0, help="Seconds in a window.")
-stride = click.option("--stride", "stride_seconds", default=9.0, help="Seconds from one window to the next.")
+window = click.option(
+    "--window", "window_seconds", type=float, help="Seconds in a window.  [default: 10, or a VLM's own]"
+)
+stride = click.option("--stride", "stride_seconds", type=float, help="Seconds between windows.  [default: 90% of one]")
+prompt_file = click.option("--prompt-file", type=FILE, help="The prompt for a VLM checkpoint that has none of its own.")

@@ -36,7 +36,7 @@ def targets(example: Example) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Batcher:
+class CompactBatcher:
     rows: int
     row_frames: int
     flow: bool

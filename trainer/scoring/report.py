@@ -18,6 +18,8 @@ class Report:
     per_tolerance: dict[str, Scores]
     ttmean: Scores
     videos: int
+    faults: int
+    """Damaged stretches and unreadable answers that the predictions report."""
     real_time_factor: float | None
     interval_95: dict[str, list[float] | None]
     by_length: dict[str, Scores]
@@ -43,6 +45,7 @@ class Report:
         lines += [
             line(f"tolerance {tolerance} s", self.per_tolerance[tolerance]) for tolerance in ("0.00", "0.10", "0.50")
         ]
+        lines[0] += f", {self.faults:,} unreadable answers or damaged stretches" * bool(self.faults)
         lines.append(line("mean of 11 tolerances", self.ttmean))
         for side, name in enumerate(("  95% interval from", "  to")):
             lines.append(line(name, {column: both[side] for column, both in self.interval_95.items() if both}))
@@ -86,6 +89,7 @@ def score(
         per_tolerance={f"{tolerance:.2f}": row for tolerance, row in zip(std.TOLERANCES, rows)},
         ttmean=std.mean_row(rows),
         videos=len(videos),
+        faults=sum(len(labels.damage) for labels in predictions.values()),
         real_time_factor=std.ratio(run_seconds, video_seconds) if run_seconds else None,
         interval_95=comparison.bootstrap(counts),
         by_length={name: by_length[name] for name in comparison.LENGTH_CLASSES if name in by_length},

@@ -40,7 +40,10 @@ def start_accelerator(settings: Training, out: Path) -> Accelerator:
     if precision == "auto":
         precision = "bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "fp32"
     return Accelerator(
-        mixed_precision="no" if precision == "fp32" else precision, log_with="tensorboard", project_dir=out
+        cpu=not torch.accelerator.is_available(),
+        mixed_precision="no" if precision == "fp32" else precision,
+        log_with="tensorboard",
+        project_dir=out,
     )
 
 

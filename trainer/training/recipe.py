@@ -8,6 +8,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from trainer.compact.folder import Threshold
+from trainer.vlm.settings import VlmModel
 from transitions.config import Section, merge, read_yaml, validate
 from transitions.errors import UsageError
 
@@ -113,14 +114,14 @@ class Evaluation(Section):
     before: bool = False
     """Also score the model as it was before training."""
     max_videos: Count = 500
-    window_seconds: float = 10.0
-    stride_seconds: float = 9.0
+    window_seconds: float | None = None
+    stride_seconds: float | None = None
 
 
 class Recipe(Section):
     out: Path
     seed: Annotated[int, Field(ge=0)] = 0
-    model: CompactModel = CompactModel()
+    model: CompactModel | VlmModel = Field(discriminator="kind")
     data: Data
     training: Training
     evaluation: Evaluation = Evaluation()
@@ -135,6 +136,7 @@ def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
     inherited = _read(path.parent / str(parent), (*chain, path.resolve()))
     if isinstance(values.get("model"), dict) and "kind" in values["model"]:
         inherited.pop("model", None)  # another model's settings do not carry over
+    inherited.pop("out", None)
     return merge(inherited, values)
 
 
@@ -152,4 +154,4 @@ def load_recipe(path: Path, overrides: Iterable[str] = ()) -> Recipe:
         for key in reversed(dotted.split(".")):
             change = {int(key) if key.isdecimal() else key: change}
         values = merge(values, change)
-    return validate(Recipe, {"out": Path("runs") / path.stem} | values, path)
+    return validate(Recipe, merge({"out": Path("runs") / path.stem, "model": {"kind": "compact"}}, values), path)

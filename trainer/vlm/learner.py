@@ -1,0 +1,57 @@
+"""A vision-language model's part in the training loop: its loss and its model folder."""
+
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+from torch import Tensor, nn
+
+from trainer.compact.folder import CARD_FILE
+from trainer.vlm.backbones import backbone_of
+from trainer.vlm.inputs import NO_LOSS
+from trainer.vlm.loading import load_model, load_tokenizer, normalised, widen
+from trainer.vlm.settings import VlmModel
+from transitions.files import write_json
+
+
+def _build(settings: VlmModel, dtype: torch.dtype) -> Any:
+    model = load_model(settings.base, dtype)
+    patch_embedding = widen(model, backbone_of(model.config, None), settings.channels, settings.flow_init == "colour")
+    if settings.lora:
+        model = peft.get_peft_model(
+            model, peft.LoraConfig(r=settings.lora.rank, lora_alpha=settings.lora.alpha, target_modules="all-linear")
+        )
+        patch_embedding.requires_grad_(True).float()
+    return model
+
+
+class VlmLearner(nn.Module):
+    def __init__(self, settings: VlmModel, half_precision: bool) -> None:
+        super().__init__()
+        # Only frozen weights can be stored in bf16: small updates would be rounded away.
+        self._settings, self._dtype = settings, torch.bfloat16 if half_precision and settings.lora else torch.float32
+        self.vlm = _build(settings, self._dtype)
+        self._no_split_modules = self.vlm._no_split_modules  # what Accelerate wraps for FSDP
+        if settings.gradient_checkpointing:
+            self.vlm.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
+
+    def forward(self, answers: Tensor, **inputs: Tensor) -> Tensor:
+        """The loss on the answer alone. Logits are computed only there: for every token they would fill the memory."""
+        logits = self.vlm(
+            **normalised(inputs, self._dtype), logits_to_keep=answers.shape[1] + 1, use_cache=False
+        ).logits
+        return nn.functional.cross_entropy(
+            logits[:, :-1].flatten(0, 1).float(), answers.flatten(), ignore_index=NO_LOSS
+        )
+
+    def save(self, weights: dict[str, Tensor], folder: Path) -> None:
+        """A plain transformers folder, with any adapters merged in."""
+        model = _build(self._settings, self._dtype)
+        unexpected = model.load_state_dict(
+            {name.removeprefix("vlm."): value for name, value in weights.items()}, strict=False
+        ).unexpected_keys
+        assert not unexpected, unexpected
+        (model.merge_and_unload() if self._settings.lora else model).to(self._dtype).save_pretrained(folder)
+        load_tokenizer(self._settings.base).save_pretrained(folder)
+        write_json(folder / CARD_FILE, self._settings.card.model_dump())
