@@ -1,6 +1,7 @@
 """Jobs that do one thing to each of many files: in parallel, resumably, and past bad files."""
 
 import json
+import multiprocessing
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -78,7 +79,8 @@ def patience_seconds(path: Path) -> float:
 
 
 def _results(task: FileTask, items: list[tuple[str, Path]], workers: int | None, patient: bool) -> Iterator[Any]:
-    if len(items) <= 1:  # starting a worker would take longer than a short clip does
+    # A worker takes longer to start than a short clip to examine, and a DataLoader's worker may start none.
+    if len(items) <= 1 or multiprocessing.current_process().daemon:
         yield from map(_Guarded(task), items)
         return
     from engine.jobs import Crash, Workers, worker_count

@@ -1,7 +1,9 @@
 """The `engine` command."""
 
 import errno
+import io
 import os
+import sys
 from typing import Any
 
 import click
@@ -38,6 +40,8 @@ def main() -> None:
     Example:
       engine synth --effects all --n 100 --shots footage/
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no error
     # The workers fill the cores; these libraries' own threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")

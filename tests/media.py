@@ -1,5 +1,6 @@
 """Videos for the tests, made from the built-in scenes and with the FFmpeg executable."""
 
+import socket
 import subprocess
 import sys
 from fractions import Fraction
@@ -77,3 +78,10 @@ def snapshot(folder):
     """The visible files of a folder, by name."""
     files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def run_in_two_processes(*arguments):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    subprocess.run([sys.executable, *launch, *command(*arguments)[1:]], check=True, timeout=300)

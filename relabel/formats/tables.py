@@ -1,5 +1,6 @@
 """Labels that users bring: a plain CSV, PySceneDetect's CSV, or one of our label files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,9 +35,10 @@ def _at_line(path: Path, line: int) -> Iterator[None]:
 
 
 def _frame(text: str) -> int:
-    if not (number := parse_seconds(text)).is_integer() or ":" in text or number > 2**31:
-        raise ValueError(f"{text!r} is not a frame number")
-    return int(number)
+    # "50.0" is how a spreadsheet writes 50, but "1,000" and "1.000" could be one or a thousand.
+    if not (match := re.fullmatch(r"(\d{1,9})([.,]00?)?", text)):
+        raise ValueError(f"{text!r} is not a frame number; write plain digits")
+    return int(match[1])
 
 
 def _video(folder: Folder, name: str, file: Path) -> PublicVideo:
@@ -92,6 +94,8 @@ def read_pyscenedetect(folder: Folder) -> PublicDataset | None:
         for line, row in read_table(path, _FRAME_COLUMNS, list(_FRAME_COLUMNS)):
             with _at_line(path, line):
                 shots.append((_frame(row["start_frame"]), _frame(row["end_frame"])))
+        if not shots:
+            raise InputError(path, "lists no scenes")
         # It counts from 1 and includes the end; before version 0.6 it counted from 0 and did not.
         base = 0 if any(start == 0 for start, _ in shots) else 1
         videos.append(_video(folder, path.name[: -len("-scenes.csv")], path))

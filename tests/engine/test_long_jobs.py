@@ -111,6 +111,7 @@ def test_other_settings_inputs_or_files_are_refused(shots, tmp_path):
     with pytest.raises(UsageError, match="already holds other files"):
         make(shots, tmp_path / "in")
     assert snapshot(out) == before
+    assert not engine.verify(out, workers=1).damage
 
 
 def test_a_job_that_cannot_fit_is_refused(shots, tmp_path, monkeypatch):

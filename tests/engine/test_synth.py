@@ -187,3 +187,24 @@ def test_help_loads_no_heavy_library_and_has_examples(run):
     code = "import sys, engine.cli; print(sorted({'numpy', 'av', 'cv2', 'pydantic', 'torch'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
     assert all(f"  engine {name} " in run(name, "--help").stdout for name in main.commands)
+
+
+def test_the_stream_works_inside_a_data_loaders_workers(shots):
+    import torch
+
+    class Videos(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            return (
+                len(video.frames)
+                for video in engine.stream([torch.utils.data.get_worker_info().id], shots=shots, screen=False)
+            )
+
+    expected = [len(video.frames) for video in engine.stream(range(2), shots=shots, screen=False)]
+    assert (
+        list(
+            torch.utils.data.DataLoader(
+                Videos(), batch_size=None, num_workers=2, timeout=120, multiprocessing_context="fork"
+            )
+        )
+        == expected
+    )

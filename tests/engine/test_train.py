@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 import engine
-from tests.media import command, edit, write_video
+from tests.media import command, edit, run_in_two_processes, write_video
 from trainer.compact.batches import targets
 from trainer.compact.detector import CompactDetector
 from trainer.compact.folder import BUNDLED, WEIGHTS_FILE
@@ -60,18 +60,7 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
 def test_two_processes_train_without_flow_and_evaluate_each_video_once(recipe, tmp_path):
     held_out = f"evaluation.sets.held={{dataset: {recipe.parent / 'd'}, split: val}}"
     overrides = [f"out={tmp_path}", "training.steps=4", "training.accumulation=2", "model.flow=false", held_out]
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        "29571",
-    ]
-    subprocess.run([*launch, "-m", "engine", "train", recipe, *overrides], check=True, timeout=240)
+    run_in_two_processes("train", recipe, *overrides)
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["processes"] == 2
     assert json.loads((tmp_path / "evaluation" / "held" / "after" / "summary.json").read_text())["videos"] == 3
     assert engine.detect(write_video(tmp_path / "v.mp4", edit(300)[0]), model=tmp_path).videos["v"].frames == 300

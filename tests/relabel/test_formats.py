@@ -89,6 +89,7 @@ def test_autoshots_test_list_is_read_without_unpickling(tmp_path):
         ("labels/1_gt.txt", "0 10\n11 x\n", "line 2"),
         ("cuts.csv", "video,start,end\nv,49,50\n", "frames or seconds"),
         ("cuts.csv", "video,start_frame,end_frame\nv,49.5,50\n", "line 2: '49.5' is not a frame"),
+        ("cuts.csv", "video;start_frame;end_frame\nv;999;1,000\n", "line 2: '1,000' is not a frame"),
         ("annotations/train.json", '{"v.mp4": {"transitions": [[1]]}}', "v.mp4.transitions.0"),
     ],
 )

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from fractions import Fraction
 from random import Random
 
@@ -12,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engine
-from tests.media import edit, write_video
+from tests.media import edit, run_in_two_processes, write_video
 from trainer.flow import colour_wheel
 from trainer.training.examples import Example
 from trainer.vlm.backbones import Qwen3VL
@@ -149,22 +147,7 @@ def test_train_save_reload_detect_and_evaluate(recipe, tmp_path, run):
 
 
 def test_two_processes_train_lora_on_uneven_shards_and_nonsense_is_reported(recipe, tmp_path, run):
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        "29572",
-    ]
-    subprocess.run(
-        [*launch, "-m", "engine", "train", recipe, f"out={tmp_path}", "training.steps=2", "model.lora={rank: 2}"],
-        check=True,
-        timeout=300,
-    )
+    run_in_two_processes("train", recipe, f"out={tmp_path}", "training.steps=2", "model.lora={rank: 2}")
     result = run("detect", write_video(tmp_path / "v.mp4", edit(50, 50)[0]), "--model", tmp_path, status=1)
     assert "unreadable answer for the window at 1.80 s" in result.stderr
 

@@ -46,7 +46,7 @@ class VlmCard(Feeding):
 
 class Lora(Section):
     rank: Annotated[int, Field(ge=1)] = 32
-    alpha: Annotated[float, Field(gt=0)] = 64.0
+    alpha: Annotated[int, Field(ge=1)] = 64
 
 
 class VlmModel(Feeding):

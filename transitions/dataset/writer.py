@@ -63,6 +63,7 @@ class DatasetWriter:
             elif self._lasting or self._finished or any(self.scratch.iterdir()):
                 with suppress(OSError):  # the disk may be full; the next run publishes instead
                     self._publish()
+                    self.scratch.rmdir()  # if the run was refused before it began, nothing is unfinished
             else:  # nothing was made, so leave the folder free for other settings
                 self.scratch.rmdir()
                 for name in (MANIFEST_FILE, SKIPPED_FILE):
