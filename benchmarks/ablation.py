@@ -20,7 +20,7 @@ RUNS = {
 }
 
 if __name__ == "__main__":
-    steps, rows = sys.argv[3] if len(sys.argv) > 3 else 400, []
+    steps, rows = sys.argv[3] if len(sys.argv) > 3 else 250, []
     for number, (name, changes) in enumerate(RUNS.items()):
         budget = [
             f"training.steps={steps}",

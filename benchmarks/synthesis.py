@@ -28,7 +28,7 @@ from transitions.video.encoder import Encoding, encode
 from transitions.video.reader import VideoReader
 
 SIZE, FPS = Size(640, 360), Fraction(25)
-PEER_VIDEOS, LONG_RUN_VIDEOS = 20, 200
+PEER_VIDEOS, LONG_RUN_VIDEOS = 20, 100
 
 
 def pictures_of(path: Path) -> Iterator[Picture]:
@@ -115,12 +115,7 @@ def peers(shots: Path, work: Path) -> None:
 
 
 def scaling(shots: Path, work: Path) -> None:
-    runs = [
-        ("paper", 1, LONG_RUN_VIDEOS // 2),
-        ("paper", 2, LONG_RUN_VIDEOS // 2),
-        ("realistic", 2, LONG_RUN_VIDEOS // 2),
-    ]
-    runs.append(("paper", 2, 2 * LONG_RUN_VIDEOS))
+    runs = [("paper", 1, LONG_RUN_VIDEOS), ("paper", 2, LONG_RUN_VIDEOS), ("realistic", 2, LONG_RUN_VIDEOS)]
     results = ((run, *synth(shots, work / "scaling", run[2], preset=run[0], workers=run[1])) for run in runs)
     print_table(
         ("Preset", "Workers", "Videos", "Frames per CPU s", "Frames per s", "Largest process, MB"),
@@ -137,7 +132,7 @@ def sources(shots: Path, work: Path) -> None:
         for file in sorted(shots.iterdir())[:6]:
             video = ffmpeg.input(str(file)).filter("scale", height * 16 // 9, height)
             video.output(str(folder / file.name), preset="veryfast", g=keyframe_interval).run(cmd=FFMPEG, quiet=True)
-        cost, frames = synth(folder, work / "sources", LONG_RUN_VIDEOS // 2)
+        cost, frames = synth(folder, work / "sources", LONG_RUN_VIDEOS)
         rows.append((f"{height}p", round(frames / cost.cpu_seconds), cost.peak_bytes // 10**6))
     print_table(("Sources", "Frames per CPU s", "Largest process, MB"), rows)
 

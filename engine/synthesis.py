@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ from transitions.video.encoder import Encoding
 
 MAX_VIDEOS = 20_000_000
 _TRIAL_VIDEOS = 8
+_TRIAL_CACHE_SHARE = 0.02
 _PLANS_FOR_FORECAST = 300
 _TAR_BYTES_PER_SAMPLE = 1600
 _DISK_MARGIN = 1.1
@@ -177,6 +179,7 @@ class _Job:
         cache_folder = writer.scratch / "cache"
         shutil.rmtree(cache_folder, ignore_errors=True)
         self._library.cache = DiskCache(cache_folder, 0)
+        self._allow_cache(shutil.disk_usage(self._folder).free * _TRIAL_CACHE_SHARE, remaining)
         orders = (
             _Order(number, name, self._cache_bytes_per_worker)
             for name, numbers in missing.items()
@@ -253,18 +256,24 @@ class _Job:
         existing = next(path for path in (self._folder.absolute(), *self._folder.absolute().parents) if path.exists())
         return Forecast(videos, seconds * scale, round(size_bytes * scale), shutil.disk_usage(existing).free)
 
+    @cached_property
+    def _sampled_statistics(self) -> PlanStatistics:
+        return PlanStatistics.of(map(self._planner.plan, range(min(self._n, _PLANS_FOR_FORECAST))))
+
     def _admit(self, trial: Sequence[_Delivery], videos: int) -> Forecast:
-        """Refuses a job that cannot fit, and gives the cache some of the room that is left."""
-        statistics = PlanStatistics.of(map(self._planner.plan, range(min(self._n, _PLANS_FOR_FORECAST))))
-        forecast = self._forecast(trial, videos, statistics)
+        """Refuses a job that cannot fit, and gives the cache half of the room that is left."""
+        forecast = self._forecast(trial, videos, self._sampled_statistics)
         note(str(forecast))
         spare_bytes = forecast.free_bytes - forecast.disk_bytes * _DISK_MARGIN
         if spare_bytes < 0:
             raise EngineError(f"the job does not fit in {self._folder}; lower --n or --size, or choose another --out")
-        # Storing frames pays only if they will be used again.
+        self._allow_cache(spare_bytes / 2, videos)
+        return forecast
+
+    def _allow_cache(self, room_bytes: float, videos: int) -> None:
+        """Storing frames pays only if they will be used again."""
         footage_frames = sum(
             shot.frames_at(self._planner.fps) if shot.kind == "video" else 1 for shot in self._footage.shots
         )
-        if videos * statistics.mean_frames > footage_frames:
-            self._cache_bytes_per_worker = int(min(self._cache_limit_bytes, spare_bytes / 2) / self._workers)
-        return forecast
+        if videos * self._sampled_statistics.mean_frames > footage_frames:
+            self._cache_bytes_per_worker = int(min(self._cache_limit_bytes, room_bytes) / self._workers)

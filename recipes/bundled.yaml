@@ -2,8 +2,8 @@
 model:
   flow: true
   init: runs/first
-  cut_threshold: 0.5
-  gradual_threshold: 0.7
+  cut_threshold: 0.7
+  gradual_threshold: 0.8
 data:
   cache_gb: 4
   sources:

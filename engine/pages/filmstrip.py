@@ -21,7 +21,7 @@ from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
 
 _TILE_PIXELS = 128
-_INNER_FRAMES = 6
+_INNER_FRAMES = 4
 
 
 @dataclass(frozen=True)

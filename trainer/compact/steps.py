@@ -12,9 +12,10 @@ from transitions.effects.base import FAMILIES
 
 CLASSES = ("none", *FAMILIES)
 CUTS, GRADUALS = slice(1, 3), slice(3, len(CLASSES))
-EDGE_PROBABILITY = 0.4
+EDGE_PROBABILITY = 0.45
 """A span reaches as far as its steps are this likely."""
-_MAX_GAP_STEPS = 3
+_MAX_GAP_STEPS = 6
+_SURE_CUT = 0.7
 
 
 class Found(NamedTuple):
@@ -28,6 +29,14 @@ def runs(mask: np.ndarray) -> list[tuple[int, int]]:
     """The half-open ranges in which `mask` is true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2]))
+
+
+def _needed_score(threshold: float, family: str, has_both_ends: bool) -> float:
+    """Motion is what passes for a wipe, slide or zoom, above all where the shot before or after it is out of sight."""
+    if family == "fade":  # these often do open a video or end in a cut
+        return threshold
+    whole, cut_off = (1, 0.5) if family == "dissolve" else (0.75, 0.15)
+    return 1 - (1 - threshold) * (whole if has_both_ends else cut_off)
 
 
 def decode(probabilities: np.ndarray, cut_threshold: float, gradual_threshold: float) -> Iterator[Found]:
@@ -47,8 +56,9 @@ def decode(probabilities: np.ndarray, cut_threshold: float, gradual_threshold: f
     for start, stop in spans:
         # The surer half of a span speaks for it: its faint ends are always in doubt.
         score = float(np.sort(change[start:stop])[(stop - start) // 2 :].mean())
-        if score >= gradual_threshold and stop - start > 1:
-            family = CLASSES[GRADUALS][probabilities[start:stop, GRADUALS].sum(0).argmax()]
+        family = CLASSES[GRADUALS][probabilities[start:stop, GRADUALS].sum(0).argmax()]
+        has_both_ends = start > 2 and stop < len(change) - 1 and cut[start - 1 : stop + 1].max() < _SURE_CUT
+        if stop - start > 1 and score >= _needed_score(gradual_threshold, family, has_both_ends):
             found.append(Found(start - 1, stop - 1, family, min(score, 1.0)))
             free[start:stop] = False
     for step in np.flatnonzero(free & (change >= cut_threshold) & (cut >= cut_threshold / 2)).tolist():
