@@ -38,8 +38,12 @@ def assert_found(segments, pairs):
 def test_cuts_and_a_dissolve_across_windows(film):
     segments = engine.detect(film[0]).videos["film"].segments
     assert_found(segments, film[2])
-    assert segments[3].transition_type == "dissolve"
     assert all(s.start_time == pytest.approx(s.start_frame / FILM_RATE) and 0 < s.score <= 1 for s in segments)
+
+
+def test_segments_name_their_family(tmp_path):
+    segments = engine.detect(write_video(tmp_path / "v.mp4", edit(40, 60, (60, 15))[0])).videos["v"].segments
+    assert [segment.transition_type for segment in segments] == ["cut", "dissolve"]
 
 
 def test_fades_at_the_ends_are_one_span_each_and_a_flash_is_none(tmp_path):
