@@ -15,7 +15,7 @@ from trainer.scoring.std import SpanIndex
 # How far from its transition a public label may lie.
 _SLACK_FRAMES, _SLACK_SECONDS = 6, 0.25
 _WEAK_CUT, _WEAK_GRADUAL = 0.1, 0.25
-_SUSPECT_SCORE = 0.25
+_SUSPECT_SCORES = {"cut": 0.35, "gradual": 0.5}
 _SPIKE_RATIO, _SPIKE_LEVELS, _SPIKE_REACH_FRAMES = 2.5, 2.0, 4
 _BRIEF_FRAMES = 4
 
@@ -50,7 +50,11 @@ class _Reconciler:
         cases += [self._unmatched(label, _inside(label, settled)) for label in labels if label not in matches]
         settled, used = SpanIndex(sorted(case.span for case in cases if case.is_label)), set(matches.values())
         for number, (span, family, score, sure) in enumerate(candidates):
-            if number not in used and not _inside(span, settled) and (sure or score >= _SUSPECT_SCORE):
+            if (
+                number not in used
+                and not _inside(span, settled)
+                and (sure or score >= _SUSPECT_SCORES[plain_family(span)])
+            ):
                 action: Action = "added" if sure else "suspected"
                 cases.append(
                     Case(

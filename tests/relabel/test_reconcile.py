@@ -44,7 +44,7 @@ def evidence(seen=(), spikes=()):
         ([(47, 48)], evidence([(49, 50, 0.2)]), [("unconfirmed", (49, 50))]),
         ([(49, 50)], evidence(spikes=[50]), [("unconfirmed", (49, 50))]),
         ([(49, 50)], evidence(), [("disputed", (49, 50))]),
-        ([], evidence([(49, 50, 0.99), (80, 81, 0.3)]), [("added", (49, 50)), ("suspected", (80, 81))]),
+        ([], evidence([(49, 50, 0.99), (80, 81, 0.4)]), [("added", (49, 50)), ("suspected", (80, 81))]),
         ([(50, 51)], evidence([(49, 50, 0.99), (50, 51, 0.9)]), [("added", (49, 50)), ("kept", (50, 51))]),
     ],
 )
