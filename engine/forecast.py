@@ -29,6 +29,10 @@ class PlanStatistics:
             statistics.gradual_frames.update(join.frames for join in plan.joins if join.frames)
         return statistics
 
+    def add(self, other: "PlanStatistics") -> None:
+        for name, counter in vars(self).items():
+            counter.update(getattr(other, name))
+
     @property
     def mean_frames(self) -> float:
         return sum(frames * count for frames, count in self.video_frames.items()) / self.video_frames.total()

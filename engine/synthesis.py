@@ -32,6 +32,7 @@ MAX_VIDEOS = 20_000_000
 _TRIAL_VIDEOS = 8
 _TRIAL_CACHE_SHARE = 0.02
 _PLANS_FOR_FORECAST = 300
+_PLANS_PER_TASK = 5000
 _TAR_BYTES_PER_SAMPLE = 1600
 _DISK_MARGIN = 1.1
 _SKIPS_TO_SHOW = 10
@@ -162,7 +163,18 @@ class _Job:
             trial = [
                 delivery for _, delivery in self._deliveries(pool, map(_Order, range(min(self._n, _TRIAL_VIDEOS))))
             ]
-        statistics = PlanStatistics.of(map(self._planner.plan, range(self._n)))
+        planner, statistics = self._planner, PlanStatistics()
+
+        def count(numbers: range) -> PlanStatistics:
+            return PlanStatistics.of(map(planner.plan, numbers))
+
+        with Workers(count, self._workers) as counters:
+            for _, part in counters.map(
+                range(self._n)[start:][:_PLANS_PER_TASK] for start in range(0, self._n, _PLANS_PER_TASK)
+            ):
+                if isinstance(part, Crash):
+                    raise EngineError(f"the plans could not be counted: {part.reason}")
+                statistics.add(part)
         forecast = self._forecast(trial, self._n, statistics)
         skipped = {error.file: error.reason for error in self._footage.skipped}
         return SynthResult(self._folder, 0, forecast, skipped, statistics.report(self._planner.fps))
