@@ -1,7 +1,7 @@
 """Packs examined videos into shards of clips, encoding only what no earlier run has."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -33,8 +33,15 @@ class Examined(NamedTuple):
 class _Task(NamedTuple):
     examined: Examined
     shard: str
+    clips: dict[str, range]
+    """By key."""
     earlier: list[Row]
     """The video's rows in the shard as it stands."""
+
+    @property
+    def has_same_clips(self) -> bool:
+        planned = [(key, len(clip)) for key, clip in self.clips.items()]
+        return [(row["key"], row["frames"]) for row in self.earlier] == planned
 
 
 @dataclass(frozen=True)
@@ -46,18 +53,16 @@ class _Packer:
     max_side: int
     encoding: Encoding
 
-    def clips(self, examined: Examined) -> dict[str, range]:
-        video = examined.video
-        return {
-            f"{video.split}-{digest([self.source, video.name])}-{clip.start:07d}": clip
-            for clip in divide(examined.examination, self.clip_seconds)
-        }
+    def task(self, examined: Examined, shard: str, rows_by_prefix: Mapping[str, list[Row]]) -> _Task:
+        prefix = f"{examined.video.split}-{digest([self.source, examined.video.name])}"
+        clips = {f"{prefix}-{clip.start:07d}": clip for clip in divide(examined.examination, self.clip_seconds)}
+        return _Task(examined, shard, clips, rows_by_prefix.get(prefix, []))
 
     def _record(self, examined: Examined, clip: range, footage: Footage) -> Record:
         return record_of(examined.video, examined.examination, clip, footage, self.source, examined.fingerprint)
 
     def is_current(self, task: _Task) -> bool:
-        if not self._same_clips(task):
+        if not task.has_same_clips:
             return False
         try:
             stored = [self.dataset.record(row) for row in task.earlier]
@@ -65,17 +70,12 @@ class _Packer:
             return False
         return all(
             self._record(task.examined, clip, _footage(old, b"")) == old.model_copy(update={"mp4_sha256": ""})
-            for clip, old in zip(self.clips(task.examined).values(), stored)
+            for clip, old in zip(task.clips.values(), stored)
         )
-
-    def _same_clips(self, task: _Task) -> bool:
-        return [(row["key"], row["frames"]) for row in task.earlier] == [
-            (k, len(c)) for k, c in self.clips(task.examined).items()
-        ]
 
     def __call__(self, task: _Task) -> Path | InputError:
         """Leaves the video's samples in a tar of its own, where a later run also finds them."""
-        examined, clips = task.examined, self.clips(task.examined)
+        examined, clips = task.examined, task.clips
         assert examined.video.path
         name = digest([examined.video.split, examined.video.name, examined.examination.model_dump_json()])
         tar = OpenShard(self.scratch / f"video-{name}.tar", task.shard)
@@ -83,7 +83,7 @@ class _Packer:
             return tar.path
         encoded = encode_clips(examined.video.path, list(clips.values()), self.max_side, self.encoding)
         failure = InputError(examined.video.path, "no clips")
-        for footages in (self._stored(task), encoded) if self._same_clips(task) else (encoded,):
+        for footages in (self._stored(task), encoded) if task.has_same_clips else (encoded,):
             tar.keep(0)
             try:
                 for (key, clip), footage in zip(clips.items(), footages):
@@ -127,7 +127,7 @@ def write_clips(
         rows = defaultdict(list)
         for row in writer.rows(name):
             rows[row["key"].rpartition("-")[0]].append(row)
-        own = [_Task(each, name, rows[next(iter(packer.clips(each))).rpartition("-")[0]]) for each in members]
+        own = [packer.task(each, name, rows) for each in members]
         if not all(map(packer.is_current, own)):
             tasks += own
     tars: list[Path] = []
