@@ -22,9 +22,12 @@ _MAX_DRAWS = 200
 
 
 def sampled(times: Sequence[float], fps: float) -> list[int]:
-    """The frames nearest to each tick of the model's rate. A slower video keeps its own frames, with no repeats."""
+    """The frames nearest to each tick of the model's rate, with no repeats.
+
+    The last frame is always among them: at a low rate, a cut after the last tick would otherwise go unseen.
+    """
     middles = (np.array(times[:-1]) + times[1:]) / 2
-    return sorted(set(np.searchsorted(middles, np.arange(times[0], times[-1] + 1e-6, 1 / fps)).tolist()))
+    return sorted({*np.searchsorted(middles, np.arange(times[0], times[-1], 1 / fps)).tolist(), len(times) - 1})
 
 
 def colour_and_flow(pictures: Sequence[Picture], with_flow: bool) -> np.ndarray:
