@@ -10,6 +10,7 @@ import click
 
 from engine.commands import finding, learning, making
 from transitions.errors import EngineError, UsageError
+from transitions.storage import is_store_failure
 
 
 class _Engine(click.Group):
@@ -27,6 +28,12 @@ class _Engine(click.Group):
             advice = "; make room, and the same command resumes" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}{advice}") from None
+        except MemoryError:
+            raise click.ClickException("out of memory; try fewer --workers, or a smaller input") from None
+        except Exception as error:
+            if not is_store_failure(error):
+                raise
+            raise click.ClickException(f"the store cannot be reached ({error}); the same command resumes") from None
         except KeyboardInterrupt:
             raise click.ClickException("interrupted; the same command resumes") from None
 

@@ -1,15 +1,16 @@
 """`engine detect`."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine.batch import Journal, note_skipped, run_batch
+from engine.batch import note_skipped, run_batch
 from engine.exports import WRITERS
+from engine.jobs import on_ray
+from engine.journal import Journal
 from engine.paths import Paths, as_paths, output_file
 from engine.progress import note
-from trainer.detection import Detection, detect_video
+from trainer.detection import Detection, timed_detection
 from trainer.models import ModelChoice
 from trainer.windows import Windowing
 from transitions.errors import InputError
@@ -34,9 +35,8 @@ class _Detect:
     windowing: Windowing
 
     def __call__(self, name: str, path: Path) -> dict[str, Any]:
-        detector, started = self.choice.detector, time.perf_counter()
-        detection = detect_video(path, detector, self.windowing)
-        return {"detection": detection.model_dump(), "seconds": time.perf_counter() - started}
+        detection, seconds = timed_detection(path, self.choice.detector, self.windowing)
+        return {"detection": detection.model_dump(), "seconds": seconds}
 
 
 def progress_file(out: Path) -> Path:
@@ -57,7 +57,7 @@ def detect_files(
 ) -> DetectResult:
     journal = Journal(journal_path, [choice.digest, windowing])
     outcome = run_batch(
-        _Detect(choice, windowing), files, journal, choice.workers(workers), "Detecting", patient=bool(choice.vlm_card)
+        _Detect(choice, windowing), files, journal, choice.workers(workers), "Detecting", patience=choice.patience
     )
     videos = {name: Detection.model_validate(result["detection"]) for name, result in outcome.results.items()}
     for name, detection in videos.items():
@@ -75,14 +75,14 @@ def detect(
     window_seconds: float | None = None,
     stride_seconds: float | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> DetectResult:
     """Finds the transitions in videos and folders. With `out` (.json, .csv, .otio or .edl), a stopped run resumes."""
     path = output_file(out, WRITERS) if out else None
-    files = videos_by_id(as_paths(videos))
-    choice = ModelChoice(model, prompt_file)
-    result = detect_files(
-        files, choice, choice.windowing(window_seconds, stride_seconds), workers, path and progress_file(path)
-    )
+    given, choice = as_paths(videos), ModelChoice(model, prompt_file)
+    files, windowing = videos_by_id(given), choice.windowing(window_seconds, stride_seconds)
+    with on_ray(ray, [*given, choice.folder]):
+        result = detect_files(files, choice, windowing, workers, path and progress_file(path))
     if path:
         if result.videos:
             WRITERS[path.suffix.lower()](path, result.videos, files)

@@ -10,6 +10,7 @@ from trainer.scoring.report import Report, score
 from transitions.errors import EngineError, UsageError
 from transitions.labels import read_label_file, write_label_file
 from transitions.sources.listing import videos_by_id
+from transitions.storage import local_path
 
 
 def evaluate(
@@ -28,6 +29,7 @@ def evaluate(
     """Scores a label file of predictions, or a model run on a folder of videos, against the label file `truth`."""
     if (predictions is None) == (videos is None) or (predictions and model):
         raise UsageError("give either --predictions, or --videos with an optional --model")
+    out = out and local_path(out)
     true = read_label_file(Path(truth))
     types = {segment.transition_type for labels in true.values() for segment in labels.segments}
     if unknown := set(ignore_types) - types:

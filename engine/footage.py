@@ -8,7 +8,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
-from engine.batch import Journal, run_batch
+from engine.batch import run_batch
+from engine.journal import Journal
 from engine.paths import Paths, as_paths
 from engine.progress import note
 from transitions.errors import InputError, UsageError
@@ -25,7 +26,7 @@ from transitions.sources.listing import (
 from transitions.sources.shot import Shot
 from transitions.synthesis.planner import shortest_shot_frames
 from transitions.synthesis.settings import Settings
-from transitions.video.reader import VideoReader
+from transitions.video.reader import duration_seconds
 
 
 @dataclass
@@ -91,17 +92,12 @@ def _identify(paths: Iterable[Path], skipped: list[InputError]) -> dict[Path, Sh
     return files
 
 
-def _duration_seconds(name: str, path: Path) -> float:
-    with VideoReader(path) as reader:
-        return reader.scan_duration_seconds()
-
-
 def _measured(
     listed: list[ListedShot], files: dict[Path, Shot], workers: int | None, skipped: list[InputError]
 ) -> list[Shot]:
     """Opens only the files whose length the list does not give."""
     unknown = {str(e.path): e.path for e in listed if e.end_seconds is None or files[e.path].kind == "still"}
-    outcome = run_batch(_duration_seconds, unknown, Journal(None, None), workers, "Reading shots")
+    outcome = run_batch(lambda _, path: duration_seconds(path), unknown, Journal(None, None), workers, "Reading shots")
     skipped += outcome.skipped
     shots = []
     for path, start_seconds, end_seconds in listed:

@@ -59,10 +59,10 @@ class Forecast:
     videos: int
     seconds: float
     disk_bytes: int
-    free_bytes: int
+    free_bytes: int | None
+    """None for an object store."""
 
     def __str__(self) -> str:
-        return (
-            f"{self.videos:,} videos to make: about {readable_seconds(self.seconds)} and "
-            f"{readable_bytes(self.disk_bytes)} of disk ({readable_bytes(self.free_bytes)} free)"
-        )
+        room = "" if self.free_bytes is None else f" of disk ({readable_bytes(self.free_bytes)} free)"
+        cost = f"{readable_seconds(self.seconds)} and {readable_bytes(self.disk_bytes)}"
+        return f"{self.videos:,} videos to make: about {cost}{room}"

@@ -19,6 +19,7 @@ from transitions.dataset.record import TIER_NAMES
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels, read_label_file
 from transitions.sources.listing import videos_by_id
+from transitions.storage import local_path, locate
 
 _MATCH_SLACK_SECONDS = 0.1
 _STATUSES = ("miss", "false alarm", "found")
@@ -35,7 +36,7 @@ def inspect(
     workers: int | None = None,
 ) -> Path:
     """Writes one self-contained page, with up to `samples` filmstrips. With `predictions`, errors come first."""
-    path, page_file = Path(path), output_file(out, (".html", ".htm"))
+    path, page_file = locate(path), output_file(out, (".html", ".htm"))
     dataset = Dataset(path) if is_dataset(path) and not labels else None
     predicted = read_label_file(Path(predictions)) if predictions else None
     if dataset and predicted is None:
@@ -44,6 +45,8 @@ def inspect(
         rows = {row["key"]: row for row in iterate(dataset.index) if row["key"] in (predicted or ())}
         data, strips = _labels_page({key: labels_of(row) for key, row in rows.items()}, predicted, rows, samples)
     else:
+        if not local_path(path).exists():
+            raise UsageError(f"{path}: no such file or folder")
         label_file = Path(labels) if labels else path / "labels.json"
         if not labels and not label_file.is_file():
             raise UsageError(f"{path} is not a dataset; for videos, give their label file with --labels")

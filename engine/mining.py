@@ -7,7 +7,9 @@ from pathlib import Path
 
 import platformdirs
 
-from engine.batch import Journal, note_skipped, run_batch
+from engine.batch import note_skipped, run_batch
+from engine.jobs import on_ray
+from engine.journal import Journal
 from engine.paths import Paths, as_paths, output_file
 from trainer.models import ModelChoice
 from trainer.shots import Stretch, mine
@@ -39,9 +41,7 @@ def screen(paths: Iterable[Path], model: str | Path | None, workers: int | None)
         journal = Journal(platformdirs.user_cache_path("transition-engine") / "screening.sqlite", settings)
     except (OSError, EngineError):  # no writable home, as in many containers
         journal = Journal(None, settings)
-    outcome = run_batch(
-        _Mine(choice), files, journal, choice.workers(workers), "Screening", patient=bool(choice.vlm_card)
-    )
+    outcome = run_batch(_Mine(choice), files, journal, choice.workers(workers), "Screening", patience=choice.patience)
     found = [ListedShot(files[name], *stretch) for name, stretches in outcome.results.items() for stretch in stretches]
     return ShotsResult(found, outcome.skipped)
 
@@ -53,10 +53,14 @@ def shots(
     min_seconds: float = 1.0,
     model: str | Path | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> ShotsResult:
     """Mines raw footage for clean shots, and writes them to `out` (.csv or .jsonl) as a list for `synth`."""
     path = output_file(out, (".csv", ".jsonl")) if out else None
-    screened = screen((file for given in as_paths(footage) for file in expand(given, VIDEO_SUFFIXES)), model, workers)
+    given = as_paths(footage)
+    files = [file for each in given for file in expand(each, VIDEO_SUFFIXES)]
+    with on_ray(ray, [*given, ModelChoice(model).folder]):
+        screened = screen(files, model, workers)
     note_skipped(screened.skipped)
     kept = [shot for shot in screened.shots if (shot.end_seconds or 0) - shot.start_seconds >= min_seconds]
     if not kept:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.progress import note, progress_bar
-from engine.training_data import require_apart, require_dataset
+from engine.training_data import locate_dataset, require_apart
 from trainer.training.recipe import load_recipe
 from trainer.vlm.prompt import PROMPT, format_answer
 from transitions.dataset.reader import Dataset, Manifest, iterate
@@ -18,6 +18,7 @@ from transitions.dataset.record import TRAINING_SPLITS
 from transitions.dataset.writer import DatasetWriter, shard_name
 from transitions.errors import UsageError
 from transitions.files import digest, replacing
+from transitions.storage import locate
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,17 @@ def mix(
     recipe: str | Path, overrides: Iterable[str] = (), *, out: str | Path, chat: bool = False, shard_size: int = 250
 ) -> MixResult:
     """Packs every split of the recipe's datasets into `out`, shuffled. `chat` adds JSON Lines for VLM trainers."""
-    settings, folder = load_recipe(Path(recipe), overrides), Path(out)
+    settings, folder = load_recipe(Path(recipe), overrides), locate(out)
     if shard_size < 1:
         raise UsageError("a shard holds at least one sample")
     datasets: dict[str, Dataset] = {}
     for name, source in settings.data.used_sources.items():
         if source.dataset is None:
-            note(f"The source '{name}' is not a dataset on disk, so it is left out.")
-        elif all(source.dataset.resolve() != other.folder.resolve() for other in datasets.values()):
-            require_dataset(source.dataset, name)
-            datasets[name] = Dataset(source.dataset)
+            note(f"The source '{name}' is not a stored dataset, so it is left out.")
+            continue
+        place = locate_dataset(source.dataset, name)
+        if all(place.resolve() != other.folder.resolve() for other in datasets.values()):
+            datasets[name] = Dataset(place)
     if not datasets:
         raise UsageError(f"{recipe} names no dataset under data.sources")
     members = _members(datasets)

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.jobs import Crash, Workers, worker_count
+from engine.batch import map_files
 from engine.progress import progress_bar
-from relabel.clips import Footage, divide, encode_clips, record_of
+from relabel.clips import Footage, encode_clips, record_of
 from relabel.examination import Examination
 from relabel.public import PublicVideo
 from transitions.dataset.index import Row
@@ -16,18 +17,20 @@ from transitions.dataset.reader import Dataset
 from transitions.dataset.record import Record, Sample
 from transitions.dataset.shard import OpenShard, read_samples
 from transitions.dataset.writer import DatasetWriter, shard_name
-from transitions.errors import InputError
+from transitions.errors import EngineError, InputError
 from transitions.files import digest
 from transitions.picture import Size
 from transitions.video.encoder import Encoding
 
 _SHARD_SECONDS = 2500
+_ENCODING_PATIENCE = 4
 
 
 class Examined(NamedTuple):
     video: PublicVideo
     examination: Examination
     fingerprint: str
+    clips: list[range]
 
 
 class _Task(NamedTuple):
@@ -37,6 +40,11 @@ class _Task(NamedTuple):
     """By key."""
     earlier: list[Row]
     """The video's rows in the shard as it stands."""
+
+    @property
+    def path(self) -> Path:
+        assert self.examined.video.path
+        return self.examined.video.path
 
     @property
     def has_same_clips(self) -> bool:
@@ -49,13 +57,12 @@ class _Packer:
     dataset: Dataset
     scratch: Path
     source: str
-    clip_seconds: float
     max_side: int
     encoding: Encoding
 
     def task(self, examined: Examined, shard: str, rows_by_prefix: Mapping[str, list[Row]]) -> _Task:
         prefix = f"{examined.video.split}-{digest([self.source, examined.video.name])}"
-        clips = {f"{prefix}-{clip.start:07d}": clip for clip in divide(examined.examination, self.clip_seconds)}
+        clips = {f"{prefix}-{clip.start:07d}": clip for clip in examined.clips}
         return _Task(examined, shard, clips, rows_by_prefix.get(prefix, []))
 
     def _record(self, examined: Examined, clip: range, footage: Footage) -> Record:
@@ -73,25 +80,24 @@ class _Packer:
             for clip, old in zip(task.clips.values(), stored)
         )
 
-    def __call__(self, task: _Task) -> Path | InputError:
+    def __call__(self, task: _Task) -> Path:
         """Leaves the video's samples in a tar of its own, where a later run also finds them."""
         examined, clips = task.examined, task.clips
-        assert examined.video.path
         name = digest([examined.video.split, examined.video.name, examined.examination.model_dump_json()])
         tar = OpenShard(self.scratch / f"video-{name}.tar", task.shard)
         if len(tar.rows) == len(clips):
             return tar.path
-        encoded = encode_clips(examined.video.path, list(clips.values()), self.max_side, self.encoding)
-        failure = InputError(examined.video.path, "no clips")
-        for footages in (self._stored(task), encoded) if task.has_same_clips else (encoded,):
+
+        def fill(footages: Iterator[Footage]) -> Path:
             tar.keep(0)
-            try:
-                for (key, clip), footage in zip(clips.items(), footages):
-                    tar.add(Sample.of(key, footage.mp4, self._record(examined, clip, footage)))
-                return tar.path
-            except InputError as error:
-                failure = error.with_traceback(None)
-        return failure
+            for (key, clip), footage in zip(clips.items(), footages):
+                tar.add(Sample.of(key, footage.mp4, self._record(examined, clip, footage)))
+            return tar.path
+
+        if task.has_same_clips:
+            with suppress(InputError):  # a damaged shard
+                return fill(self._stored(task))
+        return fill(encode_clips(task.path, list(clips.values()), self.max_side, self.encoding))
 
     def _stored(self, task: _Task) -> Iterator[Footage]:
         return (_footage(sample.record, sample.mp4) for sample in map(self.dataset.sample, task.earlier))
@@ -114,14 +120,13 @@ def write_clips(
     writer: DatasetWriter,
     examined: Sequence[Examined],
     source: str,
-    clip_seconds: float,
     max_side: int,
     encoding: Encoding,
     workers: int | None,
     skipped: list[InputError],
 ) -> Counter[int]:
     """Returns the number of clips in each tier, and adds videos that could not be encoded to `skipped`."""
-    packer = _Packer(Dataset(writer.folder), writer.scratch, source, clip_seconds, max_side, encoding)
+    packer = _Packer(Dataset(writer.folder), writer.scratch, source, max_side, encoding)
     shards, tasks = _shards(examined), []
     for name, members in shards.items():
         rows = defaultdict(list)
@@ -130,21 +135,26 @@ def write_clips(
         own = [packer.task(each, name, rows) for each in members]
         if not all(map(packer.is_current, own)):
             tasks += own
-    tars: list[Path] = []
-    with Workers(packer, worker_count(workers)) as pool, progress_bar(len(tasks), "videos", 0, "Cutting clips") as bar:
-        for task, result in pool.map(tasks):
-            if isinstance(result, Path):
-                tars.append(result)
+    made: list[tuple[_Task, Path]] = []
+    with progress_bar(len(tasks), "videos", 0, "Cutting clips") as bar:
+        for result, task in zip(map_files(packer, tasks, lambda task: task.path, workers, _ENCODING_PATIENCE), tasks):
+            if isinstance(result, InputError):
+                skipped.append(result)
             else:
-                skipped.append(
-                    InputError(str(task.examined.video.path), result.reason) if isinstance(result, Crash) else result
-                )
+                made.append((task, result))
             if task.examined is shards[task.shard][-1]:
-                shard = writer.open(task.shard, resume=False)
-                for sample, *_ in (found for tar in tars for found in read_samples(tar)):
-                    shard.add(sample)
-                writer.finish(task.shard)
-                while tars:
-                    tars.pop().unlink()
+                _join(writer, task.shard, made)
+                made.clear()
             bar.update()
     return Counter(row["tier"] for name in shards for row in writer.rows(name))
+
+
+def _join(writer: DatasetWriter, name: str, made: Sequence[tuple[_Task, Path]]) -> None:
+    shard = writer.open(name, resume=False)
+    for sample, *_ in (found for _, tar in made for found in read_samples(tar)):
+        shard.add(sample)
+    if len(shard.rows) != sum(len(task.clips) for task, _ in made):
+        raise EngineError(f"clips that the workers wrote to {writer.scratch} are missing; the same command resumes")
+    writer.finish(name)
+    for _, tar in made:
+        tar.unlink()

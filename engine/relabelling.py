@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.batch import Journal, note_skipped, run_batch
+from engine.batch import note_skipped, run_batch
+from engine.jobs import on_ray
+from engine.journal import Journal
 from engine.progress import note
 from engine.relabelled_clips import Examined, write_clips
 from engine.review import write_review_page
 from relabel.audit import audit, format_audit
+from relabel.clips import divide
 from relabel.corrections import Corrections, Decision
 from relabel.examination import Examination, examine
 from relabel.formats import read_dataset
@@ -24,6 +27,7 @@ from transitions.errors import InputError, UsageError
 from transitions.files import digest, fingerprint, read_json, write_json
 from transitions.labels import write_label_file
 from transitions.sources.listing import printable
+from transitions.storage import is_remote, locate
 from transitions.tables import write_table
 from transitions.video.encoder import Encoding
 
@@ -69,12 +73,13 @@ def relabel(
     crf: int | None = None,
     review_cases: int = 300,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> RelabelResult:
     """Repairs a dataset's labels from the pixels, and writes it to `out` as tiered clips.
 
     With `corrections` and no `dataset`, the run that made `out` is repeated with its own settings.
     """
-    folder = Path(out)
+    folder = locate(out)
     if dataset is None:
         if not corrections or not (folder / _CALL_FILE).is_file():
             raise UsageError(f"name the dataset, or give --corrections and a relabelled --out ({folder} is not one)")
@@ -84,12 +89,13 @@ def relabel(
             corrections=corrections,
             review_cases=review_cases,
             workers=workers,
+            ray=ray,
         )
     root, video_root = Path(dataset), Path(videos or dataset)
     for given in (root, video_root):
         if not given.is_dir():
             raise UsageError(f"{given} is not a folder")
-        if folder.resolve().is_relative_to(given.resolve()):
+        if not is_remote(folder) and folder.resolve().is_relative_to(given.resolve()):
             raise UsageError(f"{folder} lies inside {given}, which is never changed; choose another --out")
     if not (1 <= clip_seconds <= 600 and 16 <= max_side <= 8192):
         raise UsageError("clips last from 1 to 600 s, and their longer side is from 16 to 8192 pixels")
@@ -103,11 +109,8 @@ def relabel(
     source = printable(root.resolve().name)
     identity = settings | {"source": source, "inputs": f"{len(usable)} videos, digest {inputs}", "model": choice.digest}
     newer = Corrections.read(Path(corrections), inputs).decisions if corrections else []
-    with DatasetWriter(
-        folder,
-        validate(Manifest, {"command": "relabel", "layout": format, "settings": identity}, "format"),
-        lasting=True,
-    ) as writer:
+    manifest = validate(Manifest, {"command": "relabel", "layout": format, "settings": identity}, "format")
+    with on_ray(ray, [video_root, folder, choice.folder]), DatasetWriter(folder, manifest) as writer:
         where = {"dataset": root, "videos": video_root, "model": model}
         write_json(
             folder / _CALL_FILE,
@@ -120,19 +123,20 @@ def relabel(
         work = {digest([v.split, v.name, repr(own := decided.get((v.split, v.name), []))]): (v, own) for v, _ in usable}
         files = {name: video.path for name, (video, _) in work.items() if video.path}
         outcome = run_batch(
-            _Examine(choice, work), files, Journal(folder / ".progress", identity), workers, "Examining"
+            _Examine(choice, work), files, Journal(writer.home / ".progress", identity), workers, "Examining"
         )
+        examinations = {name: Examination.model_validate_json(text) for name, text in outcome.results.items()}
         examined = [
-            Examined(video, Examination.model_validate_json(outcome.results[name]), print_)
+            Examined(video, examinations[name], print_, divide(examinations[name], clip_seconds))
             for name, (video, print_) in zip(work, usable)
-            if name in outcome.results
+            if name in examinations
         ]
         skipped += outcome.skipped
-        tiers = write_clips(writer, examined, source, clip_seconds, max_side, encoding, workers, skipped)
+        tiers = write_clips(writer, examined, source, max_side, encoding, workers, skipped)
         writer.skip(skipped)
         findings = [*public.findings, *(finding for each in examined for finding in each.examination.findings)]
         _write_labels(folder, examined, findings)
-        write_review_page(folder / REVIEW_FILE, source, inputs, examined, clip_seconds, review_cases, workers)
+        write_review_page(folder / REVIEW_FILE, source, inputs, examined, review_cases, workers)
     note_skipped(skipped, 10)
     actions = Counter(str(case.action) for each in examined for case in each.examination.cases)
     return RelabelResult(

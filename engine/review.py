@@ -7,14 +7,14 @@ from engine.pages.filmstrip import Strip, draw_strips
 from engine.pages.page import counts, write_page
 from engine.relabelled_clips import Examined
 from relabel.cases import Case
-from relabel.clips import cases_in, divide, tier_of
+from relabel.clips import cases_in, tier_of
 from transitions.dataset.record import TIER_NAMES
 
 _CONTEXT_FRAMES = 4
 
 
 def _strip(examined: Examined, case: Case) -> Strip:
-    video, examination, _ = examined
+    video, examination = examined.video, examined.examination
     assert video.path
     spans = {role: examination.segment(span) for role, span in (("new", case.span), ("given", case.given)) if span}
     facts = {"name": video.name, "split": video.split, "proposed": case.span, "type": case.family}
@@ -27,15 +27,10 @@ def write_review_page(
     title: str,
     dataset: str,
     examined: Sequence[Examined],
-    clip_seconds: float,
     most_cases: int,
     workers: int | None,
 ) -> None:
-    clips = [
-        (tier_of(each.examination, clip), each, clip)
-        for each in examined
-        for clip in divide(each.examination, clip_seconds)
-    ]
+    clips = [(tier_of(each.examination, clip), each, clip) for each in examined for clip in each.clips]
     # Clip by clip, worst first, since a clip rises only when all of its doubts are settled. Repairs come last.
     queue = [
         (each, case)

@@ -1,12 +1,16 @@
 """`engine split`."""
 
 import math
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from engine.batch import Journal, note_skipped, run_batch
+from engine.batch import note_skipped, run_batch
 from engine.detection import note_damage
+from engine.jobs import on_ray
+from engine.journal import Journal, Store
 from engine.paths import Paths, as_paths
 from trainer.detection import Detection
 from trainer.models import ModelChoice
@@ -15,10 +19,12 @@ from transitions.config import validate
 from transitions.errors import InputError, UsageError
 from transitions.folders import claimed
 from transitions.sources.listing import videos_by_id
+from transitions.storage import local_path
 from transitions.tables import write_table
 from transitions.video.encoder import Encoding
 
-LIST_FILE = "clips.csv"
+LIST_FILE, _PROGRESS_FILE = "clips.csv", ".progress"
+_ENCODING_PATIENCE = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,41 @@ class SplitResult:
     clips: dict[str, list[WrittenClip]]
     """By the source video's id."""
     skipped: list[InputError]
+    complete: bool
+    """False if a file was skipped, or a window got no readable answer, so that a clip may hold a transition."""
+
+
+def _clip_name(video: str, number: int) -> str:
+    return f"{video}-{number:04d}.mp4"
+
+
+class _Contents:
+    """What all runs so far have split into a folder."""
+
+    _CLIPS_KEY = "/listed"  # no video's id starts with a slash
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._store = folder, Store(folder / _PROGRESS_FILE)
+
+    def reserve(self, files: Mapping[str, Path]) -> None:
+        """Refuses a video whose clips would replace another's."""
+        for name, path in files.items():
+            if (earlier := self._store.get(name)) not in (None, str(path.resolve())):
+                raise UsageError(
+                    f"{self._folder} has clips named '{name}' from {earlier}; choose another --out for {path}"
+                )
+            self._store.put(name, str(path.resolve()))
+
+    def add(self, clips: Mapping[str, list[WrittenClip]]) -> None:
+        listed = self._store.get(self._CLIPS_KEY) or {}
+        listed |= {name: [clip[1:] for clip in written] for name, written in clips.items()}
+        self._store.put(self._CLIPS_KEY, listed)
+        header = ("path", "source", "source_first_frame", "source_last_frame", "source_start", "source_end")
+        rows = ((_clip_name(name, n), name, *clip) for name in sorted(listed) for n, clip in enumerate(listed[name], 1))
+        write_table(self._folder / LIST_FILE, header, rows)
+
+    def close(self) -> None:
+        self._store.close()
 
 
 @dataclass(frozen=True)
@@ -36,7 +77,7 @@ class _Split:
     encoding: Encoding
 
     def clip_path(self, name: str, number: int) -> Path:
-        return self.folder / f"{name}-{number:04d}.mp4"
+        return self.folder / _clip_name(name, number)
 
     def __call__(self, name: str, path: Path) -> dict[str, Any]:
         clips, detection = split_video(
@@ -65,47 +106,34 @@ def split(
     x264_preset: str = "veryfast",
     model: str | Path | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> SplitResult:
     """Writes each clean shot as `out/<id>-0001.mp4` and so on, listed in `out/clips.csv`."""
     limits = Limits(margin_seconds, min_seconds, math.inf if max_seconds is None else max_seconds)
     if not (0 <= margin_seconds <= 10 and 0 <= min_seconds <= limits.max_seconds > 0):
         raise UsageError("the margin must lie between 0 and 10 s, and the shortest length between 0 and the longest")
-    folder = Path(out)
-    task = _Split(
-        ModelChoice(model), folder, limits, validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding")
-    )
-    files = videos_by_id(as_paths(videos), without=folder)
-    settings = asdict(limits) | {"max_seconds": max_seconds, "model": task.choice.digest} | task.encoding.model_dump()
-    with claimed(folder, "split.json", {"format_version": 1, "settings": settings}):
-        sources = Journal(folder / ".progress", "sources")
-        for name, path in files.items():
-            if (earlier := sources.get(name)) not in (None, str(path.resolve())):
-                raise UsageError(f"{folder} has clips named '{name}' from {earlier}; choose another --out for {path}")
-            sources.put(name, str(path.resolve()))
-        outcome = run_batch(
-            task,
-            files,
-            Journal(folder / ".progress", settings),
-            task.choice.workers(workers),
-            "Splitting",
-            patient=True,
-        )
-        clips = {}
+    folder, given, choice = local_path(out), as_paths(videos), ModelChoice(model)
+    task = _Split(choice, folder, limits, validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding"))
+    files = videos_by_id(given, without=folder)
+    settings = asdict(limits) | {"max_seconds": max_seconds, "model": choice.digest} | task.encoding.model_dump()
+    with (
+        on_ray(ray, [*given, folder, choice.folder]),
+        claimed(folder, "split.json", {"format_version": 1, "settings": settings}),
+        closing(_Contents(folder)) as contents,
+    ):
+        contents.reserve(files)
+        journal = Journal(folder / _PROGRESS_FILE, settings)
+        patience = choice.patience and _ENCODING_PATIENCE
+        outcome = run_batch(task, files, journal, choice.workers(workers), "Splitting", patience=patience)
+        for leftover in folder.rglob(".*.partial"):  # of a worker that was killed
+            leftover.unlink()
+        clips, complete = {}, not outcome.skipped
         for name, result in outcome.results.items():
-            note_damage(files[name], Detection.model_validate(result["detection"]))
+            note_damage(files[name], detection := Detection.model_validate(result["detection"]))
+            complete = complete and not detection.problems
             clips[name] = [
                 WrittenClip(str(task.clip_path(name, n)), *clip) for n, clip in enumerate(result["clips"], 1)
             ]
-        # The list also covers videos that earlier runs split into this folder.
-        listed = (sources.get("/listed") or {}) | {name: result["clips"] for name, result in outcome.results.items()}
-        sources.put("/listed", listed)
-        sources.close()
-        header = ("path", "source", "source_first_frame", "source_last_frame", "source_start", "source_end")
-        rows = (
-            (task.clip_path(name, number).relative_to(folder).as_posix(), name, *clip)
-            for name in sorted(listed)
-            for number, clip in enumerate(listed[name], 1)
-        )
-        write_table(folder / LIST_FILE, header, rows)
+        contents.add(clips)
     note_skipped(outcome.skipped)
-    return SplitResult(clips, outcome.skipped)
+    return SplitResult(clips, outcome.skipped, complete)

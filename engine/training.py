@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -11,21 +10,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.jobs import Crash, Workers, worker_count
+from engine.jobs import Workers, worker_count
+from engine.lanes import Crash
 from engine.progress import note, progress_bar
 from engine.training_data import TrainingData, open_data
-from trainer.detection import detect_video
+from trainer.detection import Detection, timed_detection
 from trainer.models import ModelChoice
 from trainer.scoring.report import Report, score
 from trainer.training.labelled import LabelledVideos
 from trainer.training.learners import make_batcher, make_learner, require_room
 from trainer.training.mix import Batch
 from trainer.training.recipe import Recipe, load_recipe
-from trainer.windows import Windowing
 from transitions.errors import EngineError
 from transitions.files import digest
 from transitions.folders import claimed
-from transitions.labels import VideoLabels, write_label_file
+from transitions.labels import write_label_file
+from transitions.storage import local_path
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 # These may change between the runs of one training without changing its result.
 _FREE_SETTINGS = {"out": True, "evaluation": True, "training": {"loaders", "checkpoint_steps"}, "data": {"cache_gb"}}
 _STARVED_SHARE = 0.25
+_SECONDS_BEFORE_GIVING_UP = 1800
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class TrainResult:
 def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
     """Trains, or resumes, the recipe's model. Each override is `dotted.key=value`."""
     settings = load_recipe(Path(recipe), overrides)
+    local_path(settings.out)
     require_room(settings)
     data = open_data(settings, make_batcher(settings))
     from trainer.training.loop import start_accelerator
@@ -71,6 +73,7 @@ def _fit(settings: Recipe, data: TrainingData, accelerator: "Accelerator") -> di
     """Returns the model folders to evaluate, by stage."""
     import torch
 
+    from trainer.training.checkpoint import named_write_failures
     from trainer.training.loop import Trainer, reuse_freed_memory
 
     cores = max(1, worker_count(None) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
@@ -87,13 +90,14 @@ def _fit(settings: Recipe, data: TrainingData, accelerator: "Accelerator") -> di
             scratch = folder.with_name(f".{folder.name}")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
-            learner.save(weights, scratch)
+            with named_write_failures(folder):
+                learner.save(weights, scratch)
             scratch.rename(folder)
         return folder
 
     stages = {"before": save(learner.state_dict(), settings.out / "initial")} if settings.evaluation.before else {}
     trainer = Trainer(learner, settings.training, settings.seed, accelerator, settings.out)
-    with Workers(data.mix, loaders) as pool:
+    with Workers(data.mix, loaders, lambda number: _SECONDS_BEFORE_GIVING_UP) as pool:
 
         def fetch(numbers: Iterable[int]) -> Iterator[Batch]:
             for number, batch in pool.map(numbers):
@@ -112,31 +116,27 @@ def _fit(settings: Recipe, data: TrainingData, accelerator: "Accelerator") -> di
     return stages | {"after": save(trainer.weights(), settings.out / "model")}
 
 
-@dataclass(frozen=True)
-class _Examine:
-    videos: LabelledVideos
-    choice: ModelChoice
-    windowing: Windowing
-
-    def __call__(self, number: int) -> tuple[VideoLabels, float]:
-        detector, started = self.choice.detector, time.perf_counter()
-        return detect_video(self.videos.video(number), detector, self.windowing).labels, time.perf_counter() - started
-
-
 def _evaluate(videos: LabelledVideos, choice: ModelChoice, settings: Recipe, name: str, stage: str) -> Report:
     windowing = choice.windowing(settings.evaluation.window_seconds, settings.evaluation.stride_seconds)
     count = len(videos.tiers)
     numbers = np.linspace(0, count - 1, min(count, settings.evaluation.max_videos)).round().astype(int).tolist()
     truth, predicted, run_seconds = {}, {}, 0.0
+
+    def patience_seconds(number: int) -> float:
+        return _SECONDS_BEFORE_GIVING_UP + 10 * float(videos.seconds[number])
+
+    def examine(number: int) -> tuple[Detection, float]:
+        return timed_detection(videos.video(number), choice.detector, windowing)
+
     with (
-        Workers(_Examine(videos, choice, windowing), worker_count(choice.workers(None))) as pool,
+        Workers(examine, worker_count(choice.workers(None)), patience_seconds if choice.patience else None) as pool,
         progress_bar(len(numbers), "videos", 0, f"Evaluating {name}, {stage}") as bar,
     ):
         for number, result in pool.map(numbers):
             video = videos.describe(number)
             if isinstance(result, Crash):
                 raise EngineError(f"{video.name} could not be evaluated: {result.reason}")
-            truth[video.name], predicted[video.name] = videos.truth(number), result[0]
+            truth[video.name], predicted[video.name] = videos.truth(number), result[0].labels
             run_seconds += result[1]
             bar.update()
     report, folder = score(truth, predicted, stage, run_seconds), settings.out / "evaluation" / name / stage

@@ -12,6 +12,7 @@ from transitions.dataset.reader import is_dataset
 from transitions.errors import UsageError
 from transitions.picture import Size
 from transitions.sources.cache import MemoryCache
+from transitions.storage import locate
 from transitions.synthesis.settings import load_settings
 from transitions.synthesis.synthesiser import Synthesiser, parse_fps, parse_size
 
@@ -24,11 +25,12 @@ class TrainingData:
     """What each source shows, to notice a change between runs."""
 
 
-def require_dataset(folder: Path, name: str) -> None:
-    if not is_dataset(folder):
+def locate_dataset(place: Path, name: str) -> Path:
+    if not is_dataset(folder := locate(place)):
         synthetic = "synth" in f"{name} {folder.name}"
         command = "engine synth --effects all --n 2000 --shots FOOTAGE" if synthetic else "engine relabel DATASET"
         raise UsageError(f"there is no dataset in {folder}; make it with: {command} --out {folder}")
+    return folder
 
 
 def require_apart(training: dict[str, set[str]], held_out: dict[str, set[str]]) -> None:
@@ -43,8 +45,7 @@ def require_apart(training: dict[str, set[str]], held_out: dict[str, set[str]]) 
 
 def open_videos(name: str, settings: Videos) -> LabelledVideos:
     if settings.dataset:
-        require_dataset(settings.dataset, name)
-        return DatasetSplit(settings.dataset, settings.split)
+        return DatasetSplit(locate_dataset(settings.dataset, name), settings.split)
     assert settings.videos and settings.labels
     return LabelledFolder(settings.videos, settings.labels)
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from pathlib import Path
 
-from engine.jobs import Crash, Workers, worker_count
+from engine.jobs import Workers, worker_count
+from engine.lanes import Crash
 from engine.progress import progress_bar
 from transitions.dataset.index import Row, row_of
+from transitions.dataset.ledger import WORK_FOLDER
 from transitions.dataset.reader import Dataset, iterate
 from transitions.dataset.shard import read_samples
 from transitions.errors import InputError
+from transitions.storage import locate
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class _Check:
 
 def verify(dataset: str | Path, *, workers: int | None = None) -> Verification:
     """Reads every sample, and names each one that is missing, damaged or not in the index."""
-    folder = Path(dataset)
+    folder = locate(dataset)
     index, damage = Dataset(folder).index, []
     shards = (list(rows) for _, rows in groupby(iterate(index), lambda row: row["shard"]))
     with Workers(_Check(Dataset(folder)), worker_count(workers)) as pool, progress_bar(len(index), "samples") as bar:
@@ -64,7 +67,11 @@ def verify(dataset: str | Path, *, workers: int | None = None) -> Verification:
             damage += [f"{folder / rows[0]['shard']}: {faults.reason}"] if isinstance(faults, Crash) else faults
             bar.update(len(rows))
     listed = {folder / name for name in index["shard"].unique().to_pylist()}
-    damage += [f"{path}: not in the index" for path in sorted(folder.glob("[!.]*/*.tar")) if path not in listed]
-    if (folder / ".work").exists():
+    damage += [
+        f"{path}: not in the index"
+        for path in sorted(folder.glob("*/*.tar"))
+        if path not in listed and path.parent.name[0] != "."
+    ]
+    if (folder / WORK_FOLDER).exists():
         damage.append(f"{folder}: its job has not finished; run the same command again")
     return Verification(len(index), damage)

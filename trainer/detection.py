@@ -1,5 +1,6 @@
 """Runs a detector over one video."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -88,6 +89,8 @@ def detect_in(
     )
 
 
-def detect_video(video: Path | bytes, detector: Detector, windowing: Windowing) -> Detection:
+def timed_detection(video: Path | bytes, detector: Detector, windowing: Windowing) -> tuple[Detection, float]:
+    """Also returns the seconds that it took."""
+    started = time.perf_counter()
     with VideoReader(video, draft=True) as reader:
-        return detect_in(reader, detector, windowing)
+        return detect_in(reader, detector, windowing), time.perf_counter() - started

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from transitions.errors import UsageError
 
 _TRAIN = ("torch", "accelerate", "safetensors", "tensorboard", "onnxscript")
-_MODULES = {"train": _TRAIN, "vlm": (*_TRAIN, "transformers", "peft")}
+_MODULES = {"train": _TRAIN, "vlm": (*_TRAIN, "transformers", "peft"), "ray": ("ray",)}
 
 
 def require_extra(extra: str) -> None:

@@ -31,6 +31,11 @@ class ModelChoice:
     model: str | Path | None = None
     prompt_file: str | Path | None = None
 
+    @property
+    def folder(self) -> Path | None:
+        """Of a model that the user trained."""
+        return None if self.model in (None, "bundled", BASELINE) else model_folder(self.model)
+
     @cached_property
     def vlm_card(self) -> VlmCard | None:
         prompt = {"prompt": read_text(Path(self.prompt_file), 2**20).strip()} if self.prompt_file else {}
@@ -63,6 +68,11 @@ class ModelChoice:
     def workers(self, requested: int | None) -> int | None:
         """One copy of a large model is all that memory holds, and it uses every core itself."""
         return requested or (1 if self.vlm_card else None)
+
+    @property
+    def patience(self) -> float | None:
+        """A large model on a CPU may take any time."""
+        return None if self.vlm_card else 1
 
     def windowing(self, length_seconds: float | None = None, stride_seconds: float | None = None) -> Windowing:
         if length_seconds is None:

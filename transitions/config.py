@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from transitions.errors import InputError, UsageError
 from transitions.files import read_text
 
-_MAX_YAML_BYTES = 2**20
+_MAX_YAML_BYTES, _MAX_YAML_VALUES = 2**20, 10**6
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -53,6 +54,18 @@ def validate(model: type[Model], values: Any, origin: str | Path) -> Model:
 
 
 class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        """A few lines of aliases can stand for billions of values, or for a value that holds itself."""
+        waiting = [node]
+        for _ in range(_MAX_YAML_VALUES):
+            if not waiting:
+                return super().construct_document(node)
+            if isinstance(each := waiting.pop(), yaml.CollectionNode):
+                waiting += chain.from_iterable(each.value) if isinstance(each, yaml.MappingNode) else each.value
+            if len(waiting) > _MAX_YAML_VALUES:
+                break
+        raise yaml.YAMLError(f"with its aliases written out, it has over {_MAX_YAML_VALUES:,} values")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """PyYAML would keep the last of two equal keys and drop the other's settings in silence."""
         seen = set()
@@ -63,13 +76,19 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def parse_yaml(text: str, origin: str | Path) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    # PyYAML lets through what Python raises for a date or a tagged value that is none.
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError, TypeError) as error:
+        raise UsageError(f"{origin}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.load(read_text(path, _MAX_YAML_BYTES), _Loader)
+        values = parse_yaml(read_text(path, _MAX_YAML_BYTES), path)
     except InputError as error:
         raise UsageError(str(error)) from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict | None):
         raise UsageError(f"{path}: expected 'key: value' settings")
     return values or {}

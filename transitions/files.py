@@ -2,13 +2,16 @@
 
 import hashlib
 import json
-import os
+import secrets
+import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from transitions.errors import InputError
+from transitions.storage import is_remote, move_into_place
 
 MAX_TEXT_BYTES = 512 * 2**20
 _FINGERPRINT_BLOCK_BYTES = 2**14
@@ -16,11 +19,17 @@ _FINGERPRINT_BLOCK_BYTES = 2**14
 
 def require_file(path: Path) -> int:
     """The size in bytes of a regular, non-empty file. A pipe or a device would block its reader."""
-    if not path.is_file():
-        raise InputError(path, "not a regular file" if path.exists() else "no such file")
-    if not (size_bytes := path.stat().st_size):
+    try:
+        status = path.stat()
+    except (FileNotFoundError, ValueError):  # the second for a name that no file can have
+        raise InputError(path, "no such file") from None
+    except OSError as error:
+        raise InputError(path, str(error.strerror)) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(path, "not a regular file")
+    if not status.st_size:
         raise InputError(path, "the file is empty (0 bytes)")
-    return size_bytes
+    return status.st_size
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -32,9 +41,18 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise InputError(path, f"not UTF-8 text (byte {error.start}); save it as UTF-8") from None
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` would keep the last of two entries for one video, and drop the other's labels in silence."""
+    if len(values := dict(pairs)) < len(pairs):
+        for key, value in pairs:
+            if values[key] != value:
+                raise ValueError(f"'{key}' is given twice, with different values")
+    return values
+
+
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not valid JSON: {error}") from None
 
@@ -42,11 +60,16 @@ def read_json(path: Path) -> Any:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path that becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}-{digest(path.name)}.partial")
+    folder = Path(tempfile.gettempdir()) if is_remote(path) else path.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = folder / f".{secrets.token_hex(8)}.partial"  # machines that share a folder may share process numbers
     try:
         yield scratch
-        scratch.replace(path)
+        move_into_place(scratch, path)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

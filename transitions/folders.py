@@ -1,7 +1,7 @@
 """An output folder belongs to one job's settings, and to one run at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,41 +11,58 @@ from filelock import FileLock, Timeout
 from transitions.errors import UsageError
 from transitions.files import read_json, write_json
 
+LOCK_FILE = ".lock"
+
 
 @contextmanager
-def claimed(folder: Path, settings_file: str, settings: dict[str, Any], option: str = "--out") -> Iterator[None]:
-    """Locks the folder and records the settings. Refuses one that holds anything but this same job's output."""
+def claimed(
+    folder: Path, settings_file: str, settings: dict[str, Any], option: str = "--out", lock_file: Path | None = None
+) -> Iterator[Callable[[], None]]:
+    """Locks the folder and records the settings. Refuses one that holds anything but this same job's output.
+
+    Runs with a `lock_file` each may share the folder. Two of them could claim it in the same instant, so they call the
+    function that this yields before each thing that they add.
+    """
     path, settings = folder / settings_file, json.loads(json.dumps(settings, default=str))
 
-    def check() -> None:
-        if not path.exists():
-            if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    def check() -> bool:
+        names = [entry.name for entry in folder.glob("*")] if not path.exists() else []
+        if not path.exists():  # asked again, since another run may have begun during the listing
+            if any(not name.startswith(".") for name in names):
                 raise UsageError(f"{folder} already holds other files; choose another {option}")
-        elif change := _difference(read_json(path), settings):
+            return False
+        if change := _difference(read_json(path), settings):
             raise UsageError(f"{folder} was made with other settings or inputs ({change}); choose another {option}")
+        return True
 
-    if folder.exists() and not folder.is_dir():
+    def confirm() -> None:
+        if not check():
+            write_json(path, settings)
+
+    if folder.is_file():
         raise UsageError(f"{folder} is a file; {option} must be a folder")
-    folder.mkdir(parents=True, exist_ok=True)
     check()
-    lock = FileLock(folder / ".lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UsageError(f"{folder} is in use by another run") from None
-    try:
-        check()
-        for leftover in folder.glob(".*.partial"):
+    with _locked(lock_file or folder / LOCK_FILE, folder):
+        confirm()
+        for leftover in () if lock_file else folder.glob(".*.partial"):
             leftover.unlink()
-        write_json(path, settings)
         try:
-            yield
+            yield confirm
         except BaseException:
-            if {entry.name for entry in folder.iterdir()} <= {settings_file, ".lock"}:
+            if all(entry.name == settings_file or entry.name.startswith(LOCK_FILE) for entry in folder.glob("*")):
                 path.unlink(missing_ok=True)  # nothing was made, so the folder is free for other settings
             raise
-    finally:
-        lock.release()
+
+
+@contextmanager
+def _locked(lock_file: Path, folder: Path) -> Iterator[None]:
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_file, blocking=False).acquire()
+    except Timeout:
+        raise UsageError(f"{folder} is in use by another run") from None
+    with held:
+        yield
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str:

@@ -13,7 +13,7 @@ from transitions.files import read_text, write_text
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+) ?s?", re.IGNORECASE)
+_TIME = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+) ?s?", re.IGNORECASE)
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's name in the rows returned, and the headings that may stand for it."""

@@ -9,9 +9,11 @@ import engine
 from engine.commands import options
 
 
-def _require_none_skipped(skipped: Sized) -> None:
+def _require_complete(skipped: Sized, complete: bool = True) -> None:
     if skipped:
         raise click.ClickException(f"{len(skipped)} of the files could not be read")
+    if not complete:
+        raise click.ClickException("some windows got no readable answer, so transitions may be missing there")
 
 
 @click.command()
@@ -22,6 +24,7 @@ def _require_none_skipped(skipped: Sized) -> None:
 @options.window
 @options.stride
 @options.workers
+@options.ray
 def detect(**settings: Any) -> None:
     """Find the transitions in videos.
 
@@ -38,9 +41,7 @@ def detect(**settings: Any) -> None:
         click.echo(f"{found:,} transitions in {len(result.videos):,} videos, written to {settings['out']}")
     elif result.videos:
         click.echo(format_detections(result.videos))
-    _require_none_skipped(result.skipped)
-    if not result.complete:
-        raise click.ClickException("some windows got no readable answer, so transitions may be missing there")
+    _require_complete(result.skipped, result.complete)
 
 
 @click.command()
@@ -53,6 +54,7 @@ def detect(**settings: Any) -> None:
 @click.option("--x264-preset", default="veryfast")
 @options.model
 @options.workers
+@options.ray
 def split(**settings: Any) -> None:
     """Write the clean shots of videos as clips.
 
@@ -62,7 +64,7 @@ def split(**settings: Any) -> None:
     """
     result = engine.split(**settings)
     click.echo(f"{sum(map(len, result.clips.values())):,} clips from {len(result.clips):,} videos in {settings['out']}")
-    _require_none_skipped(result.skipped)
+    _require_complete(result.skipped, result.complete)
 
 
 @click.command()
@@ -71,6 +73,7 @@ def split(**settings: Any) -> None:
 @click.option("--min-seconds", default=1.0, help="Drop shorter shots.")
 @options.model
 @options.workers
+@options.ray
 def shots(**settings: Any) -> None:
     """Mine raw footage for clean shots to synthesise from.
 
@@ -81,7 +84,7 @@ def shots(**settings: Any) -> None:
     result = engine.shots(**settings)
     seconds = sum((shot.end_seconds or 0) - shot.start_seconds for shot in result.shots)
     click.echo(f"{len(result.shots):,} shots, {seconds / 60:,.1f} minutes in all, written to {settings['out']}")
-    _require_none_skipped(result.skipped)
+    _require_complete(result.skipped)
 
 
 @click.command("eval")

@@ -28,7 +28,12 @@ def train(recipe: Path, overrides: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("dataset", type=options.EXISTING, required=False)
-@click.option("--out", type=options.PATH, default="data/relabel", help="The relabelled dataset's folder.")
+@click.option(
+    "--out",
+    type=options.DATASET,
+    default="data/relabel",
+    help="The relabelled dataset's folder, or s3://BUCKET/FOLDER.",
+)
 @click.option("--videos", type=options.EXISTING, help="Where the videos are, if not in DATASET.")
 @click.option("--corrections", type=options.FILE, help="Decisions saved from the review page.")
 @options.layout
@@ -38,6 +43,7 @@ def train(recipe: Path, overrides: tuple[str, ...]) -> None:
 @click.option("--crf", type=int, help="x264 quality; 0 is lossless.")
 @click.option("--review-cases", type=click.IntRange(min=0), default=300, help="Most cases on the review page.")
 @options.workers
+@options.ray
 def relabel(**settings: Any) -> None:
     """Repair a public dataset's labels from the pixels, in four tiers.
 
@@ -54,19 +60,15 @@ def relabel(**settings: Any) -> None:
         "\nLabels: " + (", ".join(f"{count:,} {action}" for action, count in result.actions.most_common()) or "none")
     )
     click.echo("Clips: " + ", ".join(f"{result.tiers[tier]:,} in tier {tier}" for tier in (1, 2, 3, 4)))
-    click.echo(
-        f"{result.videos:,} videos in {settings['out']}; to settle the doubts, open {settings['out'] / 'review.html'}"
-    )
+    click.echo(f"{result.videos:,} videos in {settings['out']}; to settle the doubts, open review.html there")
     if result.skipped:
-        raise click.ClickException(
-            f"{len(result.skipped):,} videos are missing or unreadable; see {settings['out'] / 'skipped.csv'}"
-        )
+        raise click.ClickException(f"{len(result.skipped):,} videos are missing or unreadable; see skipped.csv there")
 
 
 @click.command()
 @click.argument("recipe", type=options.FILE)
 @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
-@click.option("--out", type=options.PATH, required=True, help="The mixed dataset's folder.")
+@click.option("--out", type=options.DATASET, required=True, help="The mixed dataset's folder, or s3://BUCKET/FOLDER.")
 @click.option(
     "--chat", is_flag=True, help="Also write chat-format JSON Lines and loose videos, for other VLM trainers."
 )

@@ -17,7 +17,7 @@ from engine.commands import options
 )
 @click.option("--screen/--no-screen", default=True, help="Keep clear of transitions hidden in whole files.")
 @click.argument("more_shots", type=options.EXISTING, nargs=-1, metavar="")
-@click.option("--out", type=options.PATH, default="data/synth", help="The dataset's folder.")
+@click.option("--out", type=options.DATASET, default="data/synth", help="The dataset's folder, or s3://BUCKET/FOLDER.")
 @click.option(
     "--preset",
     default="realistic",
@@ -36,6 +36,8 @@ from engine.commands import options
 @options.layout
 @click.option("--shard-size", default=250, help="Videos in a shard.")
 @options.workers
+@options.ray
+@click.option("--part", metavar="I/N", help="Make one of N shares of the shards, as a task of a job array.")
 @click.option("--cache-gb", default=32.0, help="Most disk to borrow for normalised shots while the job runs.")
 @click.option("--dry-run", is_flag=True, help="Print the cost and the statistics, and write nothing.")
 def synth(shots: tuple[Path, ...], more_shots: tuple[Path, ...], plugins: tuple[Path, ...], **settings: Any) -> None:
@@ -54,6 +56,8 @@ def synth(shots: tuple[Path, ...], more_shots: tuple[Path, ...], plugins: tuple[
     result = engine.synth(shots=shots + more_shots, custom_effects=custom, **settings)
     if result.statistics:
         click.echo(f"{result.forecast}\n\n{result.statistics}")
+    elif result.videos < settings["n"]:
+        click.echo(f"Part {settings['part']} is done. The last part to finish completes {result.folder}.")
     else:
         click.echo(f"{result.videos:,} videos in {result.folder}")
 
@@ -90,7 +94,7 @@ def effects(plugins: tuple[Path, ...], gallery: Path | None) -> None:
 
 
 @click.command()
-@click.argument("path", type=options.EXISTING)
+@click.argument("path", type=options.DATASET)
 @click.option("--out", type=options.PATH, default="inspect.html", help="The page to write.")
 @click.option("--labels", type=options.FILE, help="The label file, if PATH is videos and not a dataset.")
 @click.option("--predictions", type=options.FILE, help="A detector's label file, to see its misses and false alarms.")

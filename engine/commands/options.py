@@ -4,11 +4,16 @@ from pathlib import Path
 
 import click
 
+DATASET = click.Path()
+"""A folder or an address, which a `Path` would mangle."""
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 workers = click.option("--workers", type=click.IntRange(min=1), help="Processes to use.  [default: the cores allowed]")
+ray = click.option(
+    "--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto, or local to start one here."
+)
 layout = click.option(
     "--format",
     type=click.Choice(["shards", "files"], case_sensitive=False),

@@ -10,18 +10,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.jobs import Crash, Workers, worker_count
+from engine.jobs import Workers, worker_count
+from engine.lanes import Crash
 from engine.progress import progress_bar
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset
 from transitions.errors import InputError
 from transitions.labels import Segment
-from transitions.picture import to_rgb
+from transitions.picture import Picture, to_rgb
 from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
 
 _TILE_PIXELS = 128
 _INNER_FRAMES = 4
+_SECONDS_BEFORE_GIVING_UP = 900
+_MOST_HELD_FRAMES = 500
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,16 @@ class _Draw:
 
 def _draw(strip: Strip, video: Path | bytes) -> dict[str, Any]:
     ends = [seconds for span in strip.spans.values() for seconds in (span.start_time, span.end_time)]
-    pictures, times = [], []
+    pictures, times = dict[int, Picture](), list[float]()
     with VideoReader(video) as reader:
         fps = float(reader.fps)
         first_seconds, last_seconds = (
             edge + side * (strip.context_frames + 1.5) / fps for edge, side in ((min(ends), -1), (max(ends), 1))
         )
         normalise = None
+        # A label may span hours, so away from its ends only some frames are held.
+        stride = 1 + int((last_seconds - first_seconds) * fps / _MOST_HELD_FRAMES)
+        near_seconds = (max(strip.context_frames, strip.inside_frames) + 2) / fps
         for frame in takewhile(lambda frame: frame.seconds <= last_seconds, reader.frames(max(0, first_seconds))):
             if frame.seconds >= first_seconds:
                 if normalise is None:
@@ -67,7 +73,8 @@ def _draw(strip: Strip, video: Path | bytes) -> dict[str, Any]:
                     normalise = Normaliser(
                         shown.scaled(_TILE_PIXELS / max(shown)), reader.pixel_aspect, stretch=True, draft=True
                     )
-                pictures.append(normalise(frame.raw))
+                if len(times) % stride == 0 or any(abs(frame.seconds - end) <= near_seconds for end in ends):
+                    pictures[len(times)] = normalise(frame.raw)
                 times.append(frame.seconds)
     if not times:
         raise InputError(reader.name, f"has no frame at {min(ends):.2f} s")
@@ -81,7 +88,7 @@ def _draw(strip: Strip, video: Path | bytes) -> dict[str, Any]:
         shown_places.update(range(start - strip.context_frames, min(end, start + strip.inside_frames) + 1))
         shown_places.update(range(max(start, end - strip.inside_frames), end + strip.context_frames + 1))
         shown_places.update(np.linspace(start, end, _INNER_FRAMES + 2).round().astype(int).tolist())
-    places = sorted(shown_places.intersection(range(len(times))))
+    places = sorted({n if n in pictures else n - n % stride for n in shown_places if 0 <= n < len(times)})
     # Reading began at a key frame, so frames are numbered from a label's own number where it has one.
     main = next(iter(strip.spans.values()))
     offset = (round(main.start_time * fps) if main.start_frame is None else main.start_frame) - place(main.start_time)
@@ -100,7 +107,9 @@ def draw_strips(strips: Sequence[Strip], folder: Path | None, workers: int | Non
     """A strip that cannot be drawn carries the reason instead."""
     drawn = []
     with (
-        Workers(_Draw(Dataset(folder) if folder else None), worker_count(workers)) as pool,
+        Workers(
+            _Draw(Dataset(folder) if folder else None), worker_count(workers), lambda strip: _SECONDS_BEFORE_GIVING_UP
+        ) as pool,
         progress_bar(len(strips), "filmstrips") as bar,
     ):
         for strip, result in pool.map(strips):

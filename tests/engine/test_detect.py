@@ -79,7 +79,7 @@ def test_a_folder_skips_bad_files_and_resumes(tmp_path, run, monkeypatch):
     }
     (tmp_path / "in" / "bad.mp4").unlink()
     monkeypatch.setattr(
-        "engine.batch._results", lambda task, items, *_: iter(()) if not items else pytest.fail("ran again")
+        "engine.batch.map_files", lambda task, items, *_: iter(()) if not items else pytest.fail("ran again")
     )
     run(*call)
     assert read_label_file(tmp_path / "out.json") == labels

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 import engine
-from engine.jobs import Crash, Workers
+from engine.jobs import Workers
+from engine.lanes import Crash
 from tests.media import command, snapshot
 from transitions.errors import EngineError, UsageError
 
@@ -23,9 +24,9 @@ def make(shots, out, n=N, **changes):
     return engine.synth(n, shots=shots, out=out, **options)
 
 
-def start(shots, out, **options):
+def start(shots, out, *more, **options):
     flags = ("--size", "64x36", "--shard-size", 8, "--val-fraction", 0.2, "--no-screen", "--workers", 2)
-    call = command("synth", "--n", N, "--shots", shots, "--out", out, *flags)
+    call = command("synth", "--n", N, "--shots", shots, "--out", out, *flags, *more)
     return psutil.Popen(call, stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
 
 
@@ -62,6 +63,27 @@ def test_a_stopped_job_resumes_to_the_same_bytes(shots, whole, tmp_path, how):
     psutil.wait_procs(workers, timeout=5)
     assert all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
     assert snapshot(make(shots, tmp_path).folder) == whole
+
+
+@pytest.mark.parametrize("parts", [("0/3", "1/3", "2/3"), ("1/2", "2/2", "1/3")])
+def test_parts_share_a_folder_even_if_they_overlap_by_mistake(shots, whole, tmp_path, parts):
+    processes = [start(shots, tmp_path, "--part", part, "--workers", 1) for part in parts]
+    assert all("Traceback" not in process.communicate(timeout=120)[1] for process in processes)
+    assert [process.returncode for process in processes].count(0) >= (3 if parts[0] == "0/3" else 1)
+    assert snapshot(tmp_path) == whole
+
+
+def test_only_the_last_part_publishes(shots, whole, tmp_path):
+    first = make(shots, tmp_path, part="1/2")
+    assert 0 < first.videos < N
+    assert not (tmp_path / "index.parquet").exists()
+    with pytest.raises(UsageError, match="seed was 0"):
+        make(shots, tmp_path, part="2/2", seed=2)
+    with pytest.raises(UsageError, match="a part is I/N"):
+        make(shots, tmp_path, part="3/2")
+    assert make(shots, tmp_path, part="2/2").videos == N
+    assert snapshot(tmp_path) == whole
+    assert not (tmp_path / ".work").exists()
 
 
 def test_a_failed_write_resumes_to_the_same_bytes(shots, whole, tmp_path):

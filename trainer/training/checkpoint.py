@@ -1,6 +1,8 @@
 """A checkpoint: weights and optimiser state in one safetensors file, so that nothing is ever unpickled."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,22 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch.distributed.checkpoint import state_dict as states
 
-from transitions.errors import InputError
+from transitions.errors import EngineError, InputError
 from transitions.files import replacing
 
-_FORMAT_VERSION = "1"
+_FORMAT_VERSION = "2"
+"""Version 1 holds a model's weights as they are saved, and 2 as its learner trains them."""
 # These read plain, DDP and FSDP models alike. Frozen weights are left out: they come from where they first came from.
 _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True, ignore_frozen_params=True, strict=False)
+
+
+@contextmanager
+def named_write_failures(path: Path) -> Iterator[None]:
+    """safetensors raises no `OSError`, even for a full disk."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise EngineError(f"{path} cannot be written ({error}); make room, and the same command resumes") from None
 
 
 def trained_weights(model: torch.nn.Module) -> dict[str, Any]:
@@ -37,7 +49,8 @@ def save(
         facts = json.dumps({"step": step, "groups": moments["param_groups"], "scaler": scaler})
         with replacing(path) as scratch:
             copies = {name: value.clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
-            save_file(copies, scratch, {"format_version": _FORMAT_VERSION, "facts": facts})
+            with named_write_failures(path):
+                save_file(copies, scratch, {"format_version": _FORMAT_VERSION, "facts": facts})
 
 
 def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
@@ -48,8 +61,8 @@ def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser
         tensors = load_file(path)
     except SafetensorError as error:
         raise InputError(path, f"the checkpoint is damaged ({error}); delete it to start again") from None
-    if metadata.get("format_version") != _FORMAT_VERSION:
-        raise InputError(path, f"this release reads checkpoints of format version {_FORMAT_VERSION}")
+    if (version := metadata.get("format_version")) not in ("1", _FORMAT_VERSION):
+        raise InputError(path, f"this release reads checkpoints up to format version {_FORMAT_VERSION}")
     facts = json.loads(metadata["facts"])
     weights: dict[str, Any] = {}
     moments: dict[str, Any] = {}
@@ -59,6 +72,8 @@ def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser
             weights[parameter] = value
         else:
             moments.setdefault(parameter, {})[key[0]] = value
+    if version == "1" and hasattr(learner := accelerator.unwrap_model(model), "from_plain"):
+        weights = learner.from_plain(weights)
     states.set_model_state_dict(model, weights, options=_WHOLE)
     states.set_optimizer_state_dict(
         model, optimiser, {"state": moments, "param_groups": facts["groups"]}, options=_WHOLE

@@ -14,6 +14,7 @@ from transitions.errors import InputError
 from transitions.files import fingerprint
 from transitions.labels import VideoLabels, read_label_file
 from transitions.sources.listing import videos_by_id
+from transitions.video.reader import duration_seconds
 
 
 class MissingSplit(InputError):
@@ -81,7 +82,9 @@ class LabelledFolder:
         if missing := [name for name in self._names if name not in self._paths]:
             raise InputError(label_file, f"{len(missing)} of its videos are not in {folder}, such as '{missing[0]}'")
         self.tiers = np.ones(len(self._names), int)
-        self.seconds = np.array([self._labels[name].duration or 10 for name in self._names])
+        self.seconds = np.array(
+            [self._labels[name].duration or duration_seconds(self._paths[name]) for name in self._names]
+        )
 
     def describe(self, number: int) -> LabelledVideo:
         return LabelledVideo(self._names[number], self.truth(number))

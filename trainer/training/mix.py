@@ -1,18 +1,20 @@
 """The weighted mix of sources. A batch depends on nothing but its number, so restarts and ranks cannot change it."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import takewhile
 from random import Random
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from trainer.detection import FrameFeed
 from trainer.training.examples import Example
 from trainer.training.labelled import LabelledVideos
-from transitions.errors import UsageError
+from transitions.errors import InputError, UsageError
 from transitions.labels import Segment
 from transitions.picture import Size, resize
 from transitions.synthesis.synthesiser import Synthesiser
@@ -20,6 +22,7 @@ from transitions.video.reader import VideoReader
 
 Batch = dict[str, np.ndarray]
 _REUSE_DISTANCE = 16
+_PIECE_SECONDS = 30
 
 
 class Batcher(Protocol):
@@ -44,30 +47,51 @@ class SynthesisSource:
         return Example(pictures, made.record.fps, labels.segments, labels.ignore).cropped(max_frames, rng).varied(rng)
 
 
+class _Piece(NamedTuple):
+    video: int
+    start_seconds: float
+    end_seconds: float
+
+
 class StoredSource:
-    """Draws by tier weight and length, and keeps the most recently used `cache_bytes` of decoded videos."""
+    """Draws by tier weight and length, and keeps the most recently used `cache_bytes` of decoded video.
+
+    A long video is read a piece at a time.
+    """
 
     def __init__(self, name: str, videos: LabelledVideos, tier_weights: Mapping[int, float], cache_bytes: int) -> None:
         self._videos, self._free_bytes = videos, cache_bytes
-        self._cumulative = np.cumsum([tier_weights[tier] for tier in videos.tiers.tolist()] * videos.seconds)
-        if not self._cumulative[-1]:
+        weights = [tier_weights[tier] for tier in videos.tiers.tolist()] * videos.seconds
+        self._edges = np.concatenate([[0], np.cumsum(weights)])
+        if not self._edges[-1]:
             raise UsageError(f"every video of the source '{name}' is in a tier with weight 0")
-        self._decoded: dict[int, Example] = {}
+        self._decoded: dict[_Piece, Example] = {}
 
     def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example:
-        number = int(np.searchsorted(self._cumulative, pick * self._cumulative[-1], side="right"))
-        if (example := self._decoded.pop(number, None)) is None:
-            example = self._decode(number, size)
+        piece = self._piece_at(pick * self._edges[-1], max(_PIECE_SECONDS, max_frames / 60))
+        if (example := self._decoded.pop(piece, None)) is None:
+            example = self._decode(piece, size)
             self._free_bytes -= example.pictures.nbytes
-        self._decoded[number] = example
+        self._decoded[piece] = example
         while self._free_bytes < 0:
             self._free_bytes += self._decoded.pop(next(iter(self._decoded))).pictures.nbytes
         return example.cropped(max_frames, rng).varied(rng)
 
-    def _decode(self, number: int, size: Size) -> Example:
-        video = self._videos.describe(number)
-        with VideoReader(self._videos.video(number), name=video.name, draft=True) as reader:
-            frames = list(FrameFeed(reader, lambda shown: size))
+    def _piece_at(self, position: float, least_seconds: float) -> _Piece:
+        number = int(np.searchsorted(self._edges, position, side="right")) - 1
+        (low, high), seconds = self._edges[number : number + 2], float(self._videos.seconds[number])
+        count = max(1, int(seconds // least_seconds))
+        place = min(int((position - low) / (high - low) * count), count - 1)
+        return _Piece(number, place * seconds / count, (place + 1) * seconds / count if count > 1 else math.inf)
+
+    def _decode(self, piece: _Piece, size: Size) -> Example:
+        video = self._videos.describe(piece.video)
+        with VideoReader(self._videos.video(piece.video), name=video.name, draft=True) as reader:
+            feed = FrameFeed(reader, lambda shown: size)
+            timed = takewhile(lambda frame: frame.seconds < piece.end_seconds, reader.frames(piece.start_seconds))
+            frames = [feed.convert(0, frame) for frame in timed if frame.end_seconds > piece.start_seconds]
+        if not frames:
+            raise InputError(video.name, f"has no frame at {piece.start_seconds:.0f} s, which its labels say it has")
         times = [frame.seconds for frame in frames]
         segments, ignore = (
             _in_frames(spans, times, reader.fps) for spans in (video.labels.segments, video.labels.ignore)
@@ -77,11 +101,17 @@ class StoredSource:
 
 
 def _in_frames(spans: Sequence[Segment], times: Sequence[float], fps: Fraction) -> list[Segment]:
-    """Times are the one thing that every label file has."""
+    """Times are the one thing that every label file has. A span may reach beyond `times`."""
+
+    def frame_at(seconds: float) -> int:
+        inside = min(max(seconds, times[0]), times[-1])
+        return bisect_left(times, inside - 0.5 / fps) + round((seconds - inside) * fps)
+
     located = []
     for span in spans:
-        start, end = (bisect_left(times, seconds - 0.5 / fps) for seconds in sorted((span.start_time, span.end_time)))
-        located.append(Segment.at_rate(min(start, end - 1), end, fps, span.transition_type))
+        start, end = map(frame_at, sorted((span.start_time, span.end_time)))
+        if end > 0 and start < len(times):
+            located.append(Segment.at_rate(min(start, end - 1), end, fps, span.transition_type))
     return located
 
 

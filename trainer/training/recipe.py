@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import Field, model_validator
 
 from trainer.compact.folder import Threshold
 from trainer.vlm.settings import VlmModel
-from transitions.config import Section, merge, read_yaml, validate
+from transitions.config import Section, merge, parse_yaml, read_yaml, validate
 from transitions.errors import UsageError
 
 Weight = Annotated[float, Field(ge=0)]
@@ -128,9 +127,9 @@ class Recipe(Section):
 
 
 def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
+    values = read_yaml(path)
     if path.resolve() in chain:
         raise UsageError(f"{path} extends itself")
-    values = read_yaml(path)
     if (parent := values.pop("extends", None)) is None:
         return values
     inherited = _read(path.parent / str(parent), (*chain, path.resolve()))
@@ -147,10 +146,7 @@ def load_recipe(path: Path, overrides: Iterable[str] = ()) -> Recipe:
         dotted, equals, text = override.partition("=")
         if not equals:
             raise UsageError(f"'{override}' is not key=value, such as training.steps=100")
-        try:
-            change = yaml.safe_load(text)
-        except yaml.YAMLError:
-            raise UsageError(f"the value in '{override}' is not valid YAML") from None
+        change = parse_yaml(text, f"the value in '{override}'")
         for key in reversed(dotted.split(".")):
             change = {int(key) if key.isdecimal() else key: change}
         values = merge(values, change)

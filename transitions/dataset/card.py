@@ -1,7 +1,9 @@
 """The dataset card. Its front matter tells Hugging Face `datasets` the files and their types."""
 
+from collections import defaultdict
 from typing import Any, get_args, get_origin
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
@@ -12,6 +14,23 @@ from transitions.dataset.record import TIER_NAMES, Record
 
 _DTYPES = {int: "int64", float: "float64", str: "string", bool: "bool"}
 _HUB_SPLITS = {"val": "validation"}
+_TEXT = """---
+{front}---
+# Video transitions
+
+Made by `engine {manifest.command}` (transition-engine, format version {manifest.format_version}). The settings are in
+`dataset.json`, and `index.parquet` has a row per sample.
+
+| Split | Source | Tier | Videos | Transitions | Hours |
+|-|-|-|-|-|-|
+{rows}
+
+A sample is `<key>.mp4` and `<key>.json`. Each of its `segments` runs from the last frame that is purely the outgoing
+shot to the first that is purely the incoming one, so a cut is (n, n + 1). Labels of the source `synth` are known by
+construction. Others come from their source's authors, checked and repaired by a model.
+
+The footage keeps its own licence and credit. Each sample's `shots` names the files that it shows.
+"""
 
 
 def _features(model: type[BaseModel]) -> list[dict[str, Any]]:
@@ -35,34 +54,23 @@ def _front_matter(splits: list[str]) -> dict[str, Any]:
     return {"configs": [{"config_name": "default", "data_files": files}], "dataset_info": {"features": features}}
 
 
-def card(manifest: Manifest, index: pa.Table) -> str:
-    counted = index.select(["split", "source", "tier", "duration"]).append_column(
-        "spans", pc.list_value_length(index["segments"])
-    )
-    totals = [("tier", "count"), ("spans", "sum"), ("duration", "sum")]
-    groups = counted.group_by(["split", "source", "tier"], use_threads=False).aggregate(totals).to_pylist()
-    front: dict[str, Any] = {"task_categories": ["video-classification"], "tags": ["shot-transition-detection"]}
-    if manifest.layout == "shards":
-        front |= _front_matter(sorted({group["split"] for group in groups}))
-    rows = "\n".join(
-        f"| {g['split']} | {g['source']} | {g['tier']} {TIER_NAMES[g['tier']]} | {g['tier_count']:,} "
-        f"| {g['spans_sum']:,} | {g['duration_sum'] / 3600:.2f} |"
-        for g in sorted(groups, key=lambda group: (group["split"], group["source"], group["tier"]))
-    )
-    return f"""---
-{yaml.safe_dump(front, sort_keys=False)}---
-# Video transitions
+class Card:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._totals: dict[tuple[str, str, int], np.ndarray] = defaultdict(lambda: np.zeros(3))
 
-Made by `engine {manifest.command}` (transition-engine, format version {manifest.format_version}). The settings are in
-`dataset.json`, and `index.parquet` has a row per sample.
+    def count(self, rows: pa.Table) -> None:
+        groups = zip(*(rows[column].to_pylist() for column in ("split", "source", "tier")))
+        spans = pc.list_value_length(rows["segments"]).to_pylist()
+        for group, *amounts in zip(groups, spans, rows["duration"].to_pylist()):
+            self._totals[group] += (1, *amounts)
 
-| Split | Source | Tier | Videos | Transitions | Hours |
-|-|-|-|-|-|-|
-{rows}
-
-A sample is `<key>.mp4` and `<key>.json`. Each of its `segments` runs from the last frame that is purely the outgoing
-shot to the first that is purely the incoming one, so a cut is (n, n + 1). Labels of the source `synth` are known by
-construction. Others come from their source's authors, checked and repaired by a model.
-
-The footage keeps its own licence and credit. Each sample's `shots` names the files that it shows.
-"""
+    def text(self) -> str:
+        front: dict[str, Any] = {"task_categories": ["video-classification"], "tags": ["shot-transition-detection"]}
+        if self._manifest.layout == "shards":
+            front |= _front_matter(sorted({split for split, *_ in self._totals}))
+        rows = "\n".join(
+            f"| {split} | {source} | {tier} {TIER_NAMES[tier]} | {videos:,.0f} | {spans:,.0f} | {seconds / 3600:.2f} |"
+            for (split, source, tier), (videos, spans, seconds) in sorted(self._totals.items())
+        )
+        return _TEXT.format(front=yaml.safe_dump(front, sort_keys=False), manifest=self._manifest, rows=rows)

@@ -15,6 +15,7 @@ from transitions.dataset.record import FORMAT_VERSION, Record, Sample, sha256
 from transitions.errors import InputError
 from transitions.files import read_json
 from transitions.labels import VideoLabels
+from transitions.storage import read_range
 
 MANIFEST_FILE = "dataset.json"
 Layout = Literal["shards", "files"]
@@ -50,9 +51,10 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(path, describe(error)) from None
 
 
-def read_index(path: Path) -> pa.Table:
+def read_index(path: Path, columns: list[str] = SCHEMA.names) -> pa.Table:
     try:
-        return pq.ParquetFile(path).read(use_threads=False).select(SCHEMA.names)
+        with path.open("rb") as file:
+            return pq.ParquetFile(file).read(columns, use_threads=False).select(columns)
     except (OSError, pa.ArrowException, KeyError) as error:
         raise InputError(path, f"the index cannot be read ({error}); the command that made it rebuilds it") from None
 
@@ -82,7 +84,7 @@ class Dataset:
         name = Path(row["shard"] if self.manifest.layout == "shards" else f"{row['key']}.{member}")
         if name.is_absolute() or ".." in name.parts:
             raise InputError(self.folder / INDEX_FILE, f"names a file outside the dataset: {name}")
-        return self.folder / name
+        return self.folder / name.as_posix()
 
     def sample(self, row: Row) -> Sample:
         """The sample, checked against the index."""
@@ -104,8 +106,6 @@ class Dataset:
         try:
             if self.manifest.layout == "files":
                 return path.read_bytes()
-            with path.open("rb") as file:
-                file.seek(row[f"{member}_offset"])
-                return file.read(row[f"{member}_bytes"])
+            return read_range(path, row[f"{member}_offset"], row[f"{member}_bytes"])
         except OSError as error:
-            raise InputError(path, str(error.strerror)) from None
+            raise InputError(path, error.strerror or "no such file") from None

@@ -21,7 +21,11 @@ def _padded(size_bytes: int) -> int:
 
 def read_samples(path: Path) -> Iterator[tuple[Sample, int, int]]:
     """Yields each sample with its JSON's and MP4's offsets, as far as the file is whole."""
-    with suppress(tarfile.TarError, FileNotFoundError), tarfile.open(path, "r:") as tar:
+    with (
+        suppress(tarfile.TarError, FileNotFoundError),
+        path.open("rb") as file,
+        tarfile.open(mode="r:", fileobj=file) as tar,
+    ):
         while (text := tar.next()) and (video := tar.next()):
             key = text.name.removesuffix(".json")
             mp4, json = (tar.extractfile(member) for member in (video, text))
@@ -63,8 +67,9 @@ class OpenShard:
         return [row | {"shard_bytes": size_bytes} for row in self.rows]
 
     def _append(self, data: bytes, sync: bool = False) -> None:
-        with self.path.open("ab") as file:
-            file.truncate(self._end_bytes)
+        # "a" would make a deleted file anew, with zeros where its samples were.
+        with self.path.open("r+b" if self.rows else "wb") as file:
+            file.truncate(file.seek(self._end_bytes))
             file.write(data)
             if sync:
                 file.flush()

@@ -1,30 +1,26 @@
 """The one dataset writer. The index names only finished shards, and the same job can always go on where it stopped."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from transitions.dataset.card import card
+from transitions.dataset.card import Card
 from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
-from transitions.dataset.reader import (
-    MANIFEST_FILE,
-    Dataset,
-    Manifest,
-    iterate,
-    labels_of,
-    read_index,
-)
+from transitions.dataset.ledger import WORK_FOLDER, Ledger
+from transitions.dataset.part import Part
+from transitions.dataset.reader import MANIFEST_FILE, Dataset, Manifest, iterate, labels_of
 from transitions.dataset.shard import OpenShard, read_samples
-from transitions.errors import InputError
-from transitions.files import replacing, write_text
-from transitions.folders import claimed
-from transitions.labels import write_label_file
+from transitions.errors import EngineError, InputError
+from transitions.files import digest, replacing, write_text
+from transitions.folders import LOCK_FILE, claimed
+from transitions.labels import VideoLabels, write_label_file
+from transitions.storage import is_remote, move_into_place, remove_folder
 from transitions.tables import read_table, write_table
 
 SKIPPED_FILE = "skipped.csv"
@@ -35,67 +31,95 @@ def shard_name(split: str, number: int) -> str:
 
 
 class DatasetWriter:
-    """A context manager that holds the folder's lock and publishes the index when it ends, however it ends."""
+    """A context manager that holds the folder's lock and publishes the index when it ends, however it ends.
 
-    def __init__(self, folder: Path, manifest: Manifest, *, lasting: bool = False) -> None:
-        """A `lasting` job keeps other files in the folder, so its settings stay even if it fails before any sample."""
-        self._lasting = lasting
+    Parts need no lock in common: each has its own scratch folder, a shard is the same whoever makes it, and a part
+    publishes only if it finds every shard of `expected` finished.
+    """
+
+    def __init__(self, folder: Path, manifest: Manifest, part: Part | None = None) -> None:
         self.folder, self._manifest = folder, Manifest.model_validate_json(manifest.model_dump_json())
-        self.scratch = folder / ".work"
+        self._part = part
+        self.home = Path(f".engine-{digest([folder, self._manifest.model_dump()])}") if is_remote(folder) else folder
+        """On disk, for what an object store cannot hold. Below the current folder, which Ray's nodes share."""
+        self.scratch = self.home / WORK_FOLDER / (part.name if part else "")
         """Kept until the job is complete."""
+        self.expected: Mapping[str, int] = {}
         self.skipped: dict[str, str] = {}
-        self._finished: dict[str, pa.Table] = {}
+        self._skipped_file = folder / WORK_FOLDER / f"{part.name}.csv" if part else folder / SKIPPED_FILE
         self._open: dict[str, OpenShard] = {}
 
     def __enter__(self) -> Self:
+        lock_file = self.home / (f"{LOCK_FILE}-{self._part.name}" if self._part else LOCK_FILE)
+        is_usual = lock_file == self.folder / LOCK_FILE
         with ExitStack() as stack:
-            stack.enter_context(claimed(self.folder, MANIFEST_FILE, self._manifest.model_dump()))
-            self.scratch.mkdir(exist_ok=True)
+            if self.home != self.folder:
+                stack.callback(self._leave_home)
+            self._confirm_claim = stack.enter_context(
+                claimed(
+                    self.folder, MANIFEST_FILE, self._manifest.model_dump(), "--out", None if is_usual else lock_file
+                )
+            )
+            self.scratch.mkdir(parents=True, exist_ok=True)
             self._load()
-            self._claim = stack.pop_all()
+            stack.push(self._end)
+            self._endings = stack.pop_all()
         return self
 
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        with self._claim:
-            if error_type is None:
-                self._publish()
-                shutil.rmtree(self.scratch)
-            elif self._lasting or self._finished or any(self.scratch.iterdir()):
-                with suppress(OSError):  # the disk may be full; the next run publishes instead
-                    self._publish()
-                    self.scratch.rmdir()  # if the run was refused before it began, nothing is unfinished
-            else:  # nothing was made, so leave the folder free for other settings
-                self.scratch.rmdir()
-                for name in (MANIFEST_FILE, SKIPPED_FILE):
-                    (self.folder / name).unlink(missing_ok=True)
+    def __exit__(self, *error: Any) -> None:
+        self._endings.__exit__(*error)
+
+    def _end(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is None:
+            self._complete()
+        else:
+            with suppress(OSError, EngineError):  # the disk may be full; the next run publishes instead
+                self._break_off()
+
+    def _complete(self) -> None:
+        if self._part:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self._load()
+            if self.finished != self.expected:
+                return
+        try:
+            self._publish()
+        except InputError:  # another part did so first, and took the rows' files away
+            self._load()
+            self._publish()
+        remove_folder(self.folder / WORK_FOLDER)
+        remove_folder(self.home / WORK_FOLDER)
+
+    def _break_off(self) -> None:
+        if not self.finished and not any(self.scratch.iterdir()):
+            self._skipped_file.unlink(missing_ok=True)
+        elif not self._part:
+            self._load()  # the failure may have come between a shard's rows and the shard
+            self._publish()
+        self.scratch.rmdir()  # if the run was refused before it began, nothing is unfinished
+        (self.home / WORK_FOLDER).rmdir()
+
+    def _leave_home(self) -> None:
+        if not any(self.home.glob(f"{WORK_FOLDER}/*")) and all(
+            entry.name.startswith((LOCK_FILE, WORK_FOLDER)) for entry in self.home.glob("*")
+        ):
+            remove_folder(self.home)
 
     def _load(self) -> None:
-        for path in (self.folder / INDEX_FILE, *sorted(self.scratch.glob("*.parquet"))):
-            with suppress(InputError):  # shards without rows are read again when they are opened
-                table = read_index(path)
-                names, starts, counts = np.unique(table["shard"].to_numpy(), return_index=True, return_counts=True)
-                self._finished |= {name: table.slice(start, count) for name, start, count in zip(names, starts, counts)}
-        self._finished = {name: rows for name, rows in self._finished.items() if self._is_in_place(name, rows)}
-        if (self.folder / SKIPPED_FILE).exists():
-            table = read_table(self.folder / SKIPPED_FILE, {"file": ["file"], "reason": ["reason"]}, ["file"])
-            self.skipped = {row["file"]: row.get("reason", "") for _, row in table}
-
-    def _is_in_place(self, name: str, rows: pa.Table) -> bool:
-        if self._manifest.layout == "files":
-            return all(
-                (self.folder / f"{key}.{m}").exists() for key in rows["key"].to_pylist() for m in ("mp4", "json")
-            )
-        path = self.folder / name
-        return path.exists() and path.stat().st_size == rows["shard_bytes"][0].as_py()
+        self._ledger = Ledger(self.folder, self._manifest.layout)
+        for path in (*sorted((self.folder / WORK_FOLDER).glob("*.csv")), self.folder / SKIPPED_FILE):
+            with suppress(InputError):
+                table = read_table(path, {"file": ["file"], "reason": ["reason"]}, ["file"])
+                self.skipped |= {row["file"]: row.get("reason", "") for _, row in table if "file" in row}
 
     @property
     def finished(self) -> dict[str, int]:
         """The number of samples in each finished shard."""
-        return {name: len(rows) for name, rows in self._finished.items()}
+        return self._ledger.samples
 
     def rows(self, name: str) -> list[Row]:
         """Of a finished shard; none for any other."""
-        return list(iterate(self._finished[name])) if name in self._finished else []
+        return list(iterate(self._ledger.rows(name)))
 
     def open(self, name: str, *, resume: bool = True) -> OpenShard:
         """A shard to add to. With `resume` it starts with whatever earlier runs made for it."""
@@ -112,11 +136,14 @@ class DatasetWriter:
         if self._manifest.layout == "shards":
             for sample, *_ in read_samples(self.folder / shard.name):
                 shard.add(sample)
-        elif shard.name in self._finished:
-            dataset = Dataset(self.folder)
+        else:
             with suppress(InputError):
-                for row in iterate(self._finished[shard.name]):
-                    shard.add(dataset.sample(row))
+                for row in self.rows(shard.name):
+                    shard.add(self._dataset.sample(row))
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return Dataset(self.folder)
 
     def finish(self, name: str) -> None:
         shard = self._open.pop(name)
@@ -124,35 +151,46 @@ class DatasetWriter:
         if not len(rows):
             shard.path.unlink()
             return
-        with replacing(shard.path.with_suffix(".parquet")) as scratch:
-            pq.write_table(rows, scratch)
+        self._confirm_claim()
         if self._manifest.layout == "shards":
-            (self.folder / name).parent.mkdir(exist_ok=True)
-            shard.path.replace(self.folder / name)
-        else:
-            for sample, *_ in read_samples(shard.path):
-                for member, data in (("mp4", sample.mp4), ("json", sample.json)):
-                    with replacing(self.folder / f"{sample.key}.{member}") as scratch:
-                        scratch.write_bytes(data)
-            shard.path.unlink()
-            for key in {row["key"] for row in self.rows(name)} - set(rows["key"].to_pylist()):
-                for member in ("mp4", "json"):
-                    (self.folder / f"{Path(key).name}.{member}").unlink()
-        self._finished[name] = rows
+            self._ledger.add(name, rows)
+            move_into_place(shard.path, self.folder / name)
+            return
+        for sample, *_ in read_samples(shard.path):
+            for member, data in (("mp4", sample.mp4), ("json", sample.json)):
+                with replacing(self.folder / f"{sample.key}.{member}") as scratch:
+                    scratch.write_bytes(data)
+        stale = {row["key"] for row in self.rows(name)} - set(rows["key"].to_pylist())
+        self._ledger.add(name, rows)
+        shard.path.unlink()
+        for key in stale:
+            for member in ("mp4", "json"):
+                (self.folder / f"{Path(key).name}.{member}").unlink()
 
     def skip(self, errors: Iterable[InputError]) -> list[InputError]:
         """Lists files that could not be used, and returns those that were not listed before."""
         new = list({error.file: error for error in errors if error.file not in self.skipped}.values())
         if new:
             self.skipped |= {error.file: error.reason for error in new}
-            write_table(self.folder / SKIPPED_FILE, ("file", "reason"), sorted(self.skipped.items()))
+            self._write_skipped(self._skipped_file)
         return new
 
+    def _write_skipped(self, path: Path) -> None:
+        write_table(path, ("file", "reason"), sorted(self.skipped.items()))
+
     def _publish(self) -> None:
-        tables = [self._finished[name].cast(SCHEMA) for name in sorted(self._finished)]
-        index = pa.concat_tables(tables or [SCHEMA.empty_table()]).combine_chunks()
-        with replacing(self.folder / INDEX_FILE) as scratch:
-            pq.write_table(index, scratch, compression="zstd")
-        write_text(self.folder / "README.md", card(self._manifest, index))
+        card, labels = Card(self._manifest), dict[str, VideoLabels]()
+        with (
+            replacing(self.folder / INDEX_FILE) as scratch,
+            pq.ParquetWriter(scratch, SCHEMA, compression="zstd") as index,
+        ):
+            for rows in self._ledger:
+                index.write_table(rows.combine_chunks())
+                card.count(rows)
+                if self._manifest.layout == "files":
+                    labels |= {row["key"]: labels_of(row) for row in iterate(rows)}
+        write_text(self.folder / "README.md", card.text())
         if self._manifest.layout == "files":
-            write_label_file(self.folder / "labels.json", {row["key"]: labels_of(row) for row in iterate(index)})
+            write_label_file(self.folder / "labels.json", labels)
+        if self.skipped:
+            self._write_skipped(self.folder / SKIPPED_FILE)

@@ -186,7 +186,8 @@ class VideoReader:
         except av.FFmpegError:
             self._report("damaged data", ticks)
             return []
-        if packet is not None and packet.is_corrupt:
+        # A decoder also papers over damage, and only flags the frame. In strict mode it raises instead.
+        if (packet is not None and packet.is_corrupt) or (not self._strict and any(f.is_corrupt for f in frames)):
             self._report("damaged data", ticks)
         return frames
 
@@ -214,6 +215,11 @@ class VideoReader:
             claimed = (self._container.duration or 0) / av.time_base - self.first_frame_seconds
         if claimed > last.end_seconds + 1:
             self.damage.append(f"ends at {last.end_seconds:.2f} s, though its header says {claimed:.2f} s")
+
+
+def duration_seconds(path: Path) -> float:
+    with VideoReader(path) as reader:
+        return reader.scan_duration_seconds()
 
 
 def at_constant_rate(frames: Iterable[TimedFrame], fps: Fraction, start_seconds: float = 0.0) -> Iterator[TimedFrame]:

@@ -1,0 +1,115 @@
+"""Crashes, hangs, unwritable folders, and inputs that break or change."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import time
+
+import pytest
+
+import engine
+from engine.batch import run_batch
+from engine.journal import Journal
+from tests.media import command, edit, snapshot, write_video
+from transitions.errors import UsageError
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    """The current folder, with two videos in `in`, a dataset `d` and a recipe."""
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        write_video(tmp_path / "in" / f"{name}.mp4", edit(40, 40, seed=name)[0], crf=18)
+    recipe = {"model": {"row_frames": 32}, "data": {"sources": {"d": {"dataset": "d"}}}, "training": {"steps": 2}}
+    (tmp_path / "r.yaml").write_text(json.dumps(recipe))
+    (tmp_path / "t.json").write_text('{"a": {"segments": [{"start_time": 1, "end_time": 2}]}, "b": {"segments": []}}')
+    shutil.copytree(_dataset(tmp_path.parent / "faults-dataset"), tmp_path / "d")
+    return tmp_path
+
+
+def _dataset(folder):
+    return folder if folder.exists() else engine.synth(3, out=folder, size="64x36", workers=1).folder
+
+
+WRITERS = {
+    "synth": ("--n", 2, "--size", "64x36", "--workers", 1, "--out", "out/d"),
+    "shots": ("in/a.mp4", "--out", "out/shots.csv"),
+    "detect": ("in/a.mp4", "--out", "out/found.json"),
+    "split": ("in", "--workers", 1, "--out", "out/clips"),
+    "relabel": ("in", "--workers", 1, "--out", "out/d"),
+    "mix": ("r.yaml", "--out", "out/d"),
+    "eval": ("t.json", "--videos", "in", "--workers", 1, "--out", "out/scores"),
+    "inspect": ("d", "--samples", 1, "--out", "out/page.html"),
+    "effects": ("--gallery", "out/effects.jpg"),
+    "train": ("r.yaml", "out=out/run"),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_folder_that_cannot_be_written_is_named(work, run, name):
+    (work / "out").symlink_to("/proc")  # unlike a folder's mode, this also stops root
+    assert "out/" in run(name, *WRITERS[name], status=1).stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "room_bytes"), [("split", 20_000), ("relabel", 20_000), ("mix", 50_000), ("train", 100_000)]
+)
+def test_a_write_that_fails_gives_one_message_and_resumes(work, run, name, room_bytes):
+    ran = subprocess.run(
+        command(name, *WRITERS[name]),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes)),
+        capture_output=True,
+        text=True,
+    )
+    assert (ran.returncode, "Traceback" in ran.stderr) == (1, False), ran.stderr
+    assert "too large" in ran.stderr
+    run(name, *WRITERS[name])
+    assert not list((work / "out").rglob("*.partial"))
+    if name != "train":
+        (work / "out").rename(work / "resumed")
+        run(name, *WRITERS[name])
+        assert snapshot(work / "resumed") == snapshot(work / "out")
+
+
+def test_a_file_that_crashes_or_hangs_its_worker_is_skipped_even_when_it_alone_is_left(tmp_path, monkeypatch):
+    def task(name, path):
+        time.sleep(100 * (name == "hang"))
+        return os._exit(1) if name == "crash" else name
+
+    files = {name: tmp_path / name for name in ("good", "crash", "hang")}
+    for path in files.values():
+        path.write_text("x")
+    monkeypatch.setattr("engine.batch._PATIENCE_SECONDS", 8)
+    for names in (files, ("good", "crash")):
+        outcome = run_batch(task, {name: files[name] for name in names}, Journal(tmp_path / "j", None), 2, "")
+        assert outcome.results == {"good": "good"}
+        assert [error.file for error in outcome.skipped] == [str(files[name]) for name in list(names)[1:]]
+
+
+def test_a_truncated_shard_is_named_by_all_that_read_it(work, run):
+    os.truncate(work / "d" / "train" / "train-000000.tar", 3000)
+    for name in ("mix", "train"):
+        assert "train-000000.tar: " in run(name, *WRITERS[name], status=1).stderr.splitlines()[-1]
+    assert "is damaged" in engine.inspect("d", workers=1).read_text()
+
+
+def test_a_source_that_changes_is_examined_again_or_refused(work):
+    (work / "in" / "bad.mp4").write_text("keeps detect's progress")
+
+    def counts():
+        found, clips = (
+            engine.detect("in", out="p.json").videos["a"].segments,
+            engine.split("in", out="clips").clips["a"],
+        )
+        return len(found), len(clips), len(list(work.glob("clips/a-*"))), len(engine.shots("in/a.mp4").shots)
+
+    assert counts() == (1, 2, 2, 2)
+    engine.relabel("in", out="r")
+    before = snapshot(work / "r")
+    write_video(work / "in" / "a.mp4", edit(60, seed="other")[0], crf=18)
+    assert counts() == (0, 1, 1, 1)
+    with pytest.raises(UsageError, match="inputs was"):
+        engine.relabel("in", out="r")
+    assert snapshot(work / "r") == before

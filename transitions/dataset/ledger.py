@@ -1,0 +1,73 @@
+"""Which of a dataset's shards are finished. Their rows stay on disk, so memory does not grow with the job."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from transitions.dataset.index import INDEX_FILE, SCHEMA
+from transitions.dataset.reader import Layout, read_index
+from transitions.errors import InputError
+from transitions.files import replacing
+
+WORK_FOLDER = ".work"
+"""Exists until the job is complete."""
+
+
+class _Entry(NamedTuple):
+    file: Path
+    first_row: int
+    samples: int
+
+
+class Ledger:
+    """A shard's rows are in a file of their own until the job ends, and then in the index."""
+
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self._folder = folder
+        self._entries: dict[str, _Entry] = {}
+        loose = {path.name for path in folder.glob("*")} if layout == "files" else None
+        # The index comes last: a run that ends writes it before it removes the other files.
+        for path in (*sorted((folder / WORK_FOLDER).glob("*.parquet")), folder / INDEX_FILE):
+            with suppress(InputError):  # shards without rows are read again when they are opened
+                table = read_index(path, ["shard", "shard_bytes" if loose is None else "key"])
+                found = np.unique(table["shard"].to_numpy(), return_index=True, return_counts=True)
+                for name, start, count in zip(*(column.tolist() for column in found)):
+                    if name not in self._entries and self._is_in_place(table.slice(start, count), loose):
+                        self._entries[name] = _Entry(path, start, count)
+
+    def _is_in_place(self, rows: pa.Table, loose: set[str] | None) -> bool:
+        if loose is not None:
+            return all({f"{key}.mp4", f"{key}.json"} <= loose for key in rows["key"].to_pylist())
+        path = self._folder / rows["shard"][0].as_py()
+        return bool(path.exists() and path.stat().st_size == rows["shard_bytes"][0].as_py())
+
+    @property
+    def samples(self) -> dict[str, int]:
+        """The number in each finished shard."""
+        return {name: entry.samples for name, entry in self._entries.items()}
+
+    @cached_property
+    def _index(self) -> pa.Table:
+        return read_index(self._folder / INDEX_FILE)
+
+    def rows(self, name: str) -> pa.Table:
+        """None for a shard that is not finished."""
+        if not (entry := self._entries.get(name)):
+            return SCHEMA.empty_table()
+        table = self._index if entry.file.name == INDEX_FILE else read_index(entry.file)
+        return table.slice(entry.first_row, entry.samples).cast(SCHEMA)
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return map(self.rows, sorted(self._entries))
+
+    def add(self, name: str, rows: pa.Table) -> None:
+        path = self._folder / WORK_FOLDER / f"{Path(name).stem}.parquet"
+        with replacing(path) as scratch:
+            pq.write_table(rows, scratch)
+        self._entries[name] = _Entry(path, 0, len(rows))
