@@ -4,7 +4,7 @@ python benchmarks/vlm_learning.py tiny|smol TRAINING_SHOTS UNSEEN_SHOTS
 """
 
 import sys
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def tiled(truth: Labels, period_seconds: float, gap_seconds: float) -> Labels:
 
     def tiles(seconds: float) -> list[Segment]:
         edges = np.linspace(0, seconds, max(1, round(seconds / period_seconds)) + 1)
-        return [Segment(start_time=a + gap_seconds / 2, end_time=b - gap_seconds / 2) for a, b in zip(edges, edges[1:])]
+        return [Segment(start_time=a + gap_seconds / 2, end_time=b - gap_seconds / 2) for a, b in pairwise(edges)]
 
     return {name: VideoLabels(segments=tiles(labels.duration or 0)) for name, labels in truth.items()}
 

@@ -18,8 +18,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import cloudpickle
-
 from engine.lanes import STOPPED, Lane, ProcessLane
 from transitions.errors import EngineError, UsageError
 
@@ -61,7 +59,7 @@ def _on_node(setting: _Setting, function: list[Any], task: Any, timeout_seconds:
             while _lanes:
                 _lanes.popitem()[1].close(kill=True)
             setting.enter()
-            _lanes[name] = ProcessLane(cloudpickle.loads(ray.get(function[0])), setting.environment)
+            _lanes[name] = ProcessLane(ray.get(function[0]), setting.environment)
         return _lanes[name].call(task, timeout_seconds), None
     except (EngineError, OSError) as error:
         return None, error
@@ -99,10 +97,10 @@ class Cluster:
         self._remote = ray.remote(num_cpus=1, max_retries=_LOST_NODES_PER_TASK)(_on_node)
         self.cores = max(1, int(ray.cluster_resources().get("CPU", 0)))
 
-    def lanes(self, function: Callable[[Any], Any], count: int) -> list[Lane]:
+    def lanes(self, pickled_function: bytes, count: int) -> list[Lane]:
         import ray
 
-        stored = [ray.put(cloudpickle.dumps(function))]  # in a list, so that Ray does not fetch it for every task
+        stored = [ray.put(pickled_function)]  # in a list, so that Ray does not fetch it for every task
 
         def submit(task: Any, timeout_seconds: float | None) -> Any:
             return self._remote.remote(self._setting, stored, task, timeout_seconds)

@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from engine.batch import run_batch
 from engine.journal import Journal
@@ -27,6 +28,8 @@ from transitions.sources.shot import Shot
 from transitions.synthesis.planner import shortest_shot_frames
 from transitions.synthesis.settings import Settings
 from transitions.video.reader import duration_seconds
+
+_FILES_PER_TASK = 200
 
 
 @dataclass
@@ -55,7 +58,7 @@ def gather(
             listed += read_shot_list(path)
         else:
             whole += expand(path, VIDEO_SUFFIXES | STILL_SUFFIXES, without)
-    footage, least_frames = Footage(), shortest_shot_frames(settings, fps)
+    footage, least_frames, rate = Footage(), shortest_shot_frames(settings, fps), float(fps)
     if not listed and not whole:
         return footage
     files = _identify({*whole, *(entry.path for entry in listed)}, footage.skipped)
@@ -63,7 +66,7 @@ def gather(
     listed += [ListedShot(path) for path in whole if path not in to_screen]
     shots = _measured([entry for entry in listed if entry.path in files], files, workers, footage.skipped)
     for shot in shots:
-        if shot.frames_at(fps) < least_frames:
+        if shot.frames_at(rate) < least_frames:
             length = f"the shot at {shot.start_seconds:g} s lasts {max(0, shot.end_seconds - shot.start_seconds):.2f} s"
             footage.skipped.append(
                 InputError(str(shot.path), f"{length}, and {float(least_frames / fps):.2f} s are needed")
@@ -71,24 +74,37 @@ def gather(
     if to_screen:
         shots += _screened(sorted(to_screen), files, fps, least_frames, workers, footage.skipped)
     shots.sort(key=lambda shot: (shot.fingerprint, shot.start_seconds, shot.end_seconds, shot.name))
-    unique = {(s.fingerprint, s.start_seconds, s.end_seconds): s for s in shots if s.frames_at(fps) >= least_frames}
+    unique = {(s.fingerprint, s.start_seconds, s.end_seconds): s for s in shots if s.frames_at(rate) >= least_frames}
     footage.shots = list(unique.values())
     if not footage.shots:
         raise UsageError(f"none of the shots can be used; for example {footage.skipped[0]}")
     return footage
 
 
-def _identify(paths: Iterable[Path], skipped: list[InputError]) -> dict[Path, Shot]:
-    absolute = {path: os.path.abspath(path) for path in sorted(paths, key=str)}  # noqa: PTH100 (links keep their names)
-    root = os.path.commonpath({os.path.dirname(path) for path in absolute.values()})  # noqa: PTH120
-    files = {}
-    for path, full in absolute.items():
-        name = printable(full[len(root) :].lstrip(os.sep).replace(os.sep, "/"))
-        kind: Literal["still", "video"] = "still" if path.suffix.lower() in STILL_SUFFIXES else "video"
+def _fingerprints(paths: Sequence[Path]) -> list[str | InputError]:
+    found: list[str | InputError] = []
+    for path in paths:
         try:
-            files[path] = Shot(kind, name, fingerprint(path), path=path)
+            found.append(fingerprint(path))
         except InputError as error:
-            skipped.append(error)
+            found.append(error)
+    return found
+
+
+def _identify(given: Iterable[Path], skipped: list[InputError]) -> dict[Path, Shot]:
+    paths, here = sorted(given, key=str), Path.cwd()
+    absolute = [os.path.normpath(os.path.join(here, path)) for path in paths]  # noqa: PTH118 (links keep their names)
+    root = os.path.commonpath({os.path.dirname(path) for path in absolute})  # noqa: PTH120
+    with ThreadPoolExecutor() as threads:  # most of the time goes on waiting for the disk, and on hashing
+        groups = (paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK))
+        prints = list(chain.from_iterable(threads.map(_fingerprints, groups)))
+    files = {}
+    for path, full, print_ in zip(paths, absolute, prints):
+        name = printable(full[len(root) :].lstrip(os.sep).replace(os.sep, "/"))
+        if isinstance(print_, InputError):
+            skipped.append(print_)
+        else:
+            files[path] = Shot("still" if path.suffix.lower() in STILL_SUFFIXES else "video", name, print_, path=path)
     return files
 
 
@@ -105,7 +121,7 @@ def _measured(
             continue
         shot, end_seconds = files[path], end_seconds or outcome.results[str(path)]
         shots.append(
-            shot if shot.kind == "still" else replace(shot, start_seconds=start_seconds, end_seconds=end_seconds)
+            shot if shot.kind == "still" else shot._replace(start_seconds=start_seconds, end_seconds=end_seconds)
         )
     return shots
 
@@ -123,7 +139,7 @@ def _screened(
     result = screen(paths, None, workers)
     by_file = defaultdict(list)
     for path, start_seconds, end_seconds in result.shots:
-        by_file[path].append(replace(files[path], start_seconds=start_seconds, end_seconds=end_seconds or 0))
+        by_file[path].append(files[path]._replace(start_seconds=start_seconds, end_seconds=end_seconds or 0))
     unreadable = {error.file for error in result.skipped}
     skipped += result.skipped
     skipped += [

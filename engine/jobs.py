@@ -9,6 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
+import cloudpickle
 import loky
 
 from engine.lanes import Crash, Lane, ProcessLane
@@ -65,9 +66,9 @@ class Workers(Generic[Task, Result]):
     ) -> None:
         self.count = count
         self._timeout_seconds = timeout_seconds
-        cluster = _cluster.get()
+        cluster, pickled = _cluster.get(), cloudpickle.dumps(function)
         self._lanes: list[Lane] = (
-            cluster.lanes(function, count) if cluster else [ProcessLane(function) for _ in range(count)]
+            cluster.lanes(pickled, count) if cluster else [ProcessLane(pickled) for _ in range(count)]
         )
         self._idle: SimpleQueue[Lane] = SimpleQueue()
         for lane in self._lanes:

@@ -1,12 +1,14 @@
 """A worker process that takes one task at a time, so that a crash or a hang can be laid at that task's door."""
 
 import os
+import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import wait
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
 
 import loky
@@ -18,7 +20,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 # loky would take a growing cache for a leak, and replace its worker over and over.
 _ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-_function: Callable[[Any], Any]
+_pickled_function: bytes
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Lane(Protocol):
     def close(self, *, kill: bool) -> None: ...
 
 
-def _start_worker(function: Callable[[Any], Any], parent_pid: int) -> None:
-    global _function
-    _function = function
+def _start_worker(pickled_function: bytes, parent_pid: int) -> None:
+    global _pickled_function
+    _pickled_function = pickled_function
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
 
     def leave_with_parent() -> None:
@@ -49,13 +51,19 @@ def _start_worker(function: Callable[[Any], Any], parent_pid: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
+@cache
+def _function() -> Any:
+    """Loaded by the first task, so that a failure to load comes back as an error and not as a crash."""
+    return pickle.loads(_pickled_function)
+
+
 def _run(task: Any) -> Any:
-    return _function(task)
+    return _function()(task)
 
 
 class ProcessLane:
-    def __init__(self, function: Callable[[Any], Any], environment: Mapping[str, str] | None = None) -> None:
-        self._function, self._environment = function, {**_ENVIRONMENT, **(environment or {})}
+    def __init__(self, pickled_function: bytes, environment: Mapping[str, str] | None = None) -> None:
+        self._function, self._environment = pickled_function, {**_ENVIRONMENT, **(environment or {})}
         self._executor: Any = None
         self._lock = threading.Lock()
         self._closed = False

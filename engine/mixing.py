@@ -95,7 +95,7 @@ def _pack(
                 for source, number in (
                     rows[position] for position in order[start + len(shard.rows) : start + shard_size]
                 ):
-                    sample = datasets[source].sample(datasets[source].row(number))
+                    sample = datasets[source].sample_at(number)
                     shard.add(replace(sample, key=f"{prefixes[source]}-{sample.key}"))
                     bar.update()
                 writer.finish(name)

@@ -54,7 +54,7 @@ def test_a_folder_that_cannot_be_written_is_named(work, run, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "room_bytes"), [("split", 20_000), ("relabel", 20_000), ("mix", 50_000), ("train", 100_000)]
+    ("name", "room_bytes"), [("split", 13_000), ("relabel", 20_000), ("mix", 50_000), ("train", 100_000)]
 )
 def test_a_write_that_fails_gives_one_message_and_resumes(work, run, name, room_bytes):
     ran = subprocess.run(

@@ -1,17 +1,23 @@
 import json
+import subprocess
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from accelerate import Accelerator
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 import engine
-from tests.media import edit, run_in_two_processes, write_video
+from tests.media import command, edit, run_in_two_processes, write_video
 from trainer.flow import colour_wheel
+from trainer.training import checkpoint
 from trainer.training.examples import Example
 from trainer.vlm.backbones import Qwen3VL
 from trainer.vlm.inputs import NO_LOSS, VlmBatcher, colour_and_flow, lesson
@@ -70,6 +76,7 @@ def test_the_loss_is_on_the_answer_and_its_times_are_the_prompts():
     )
     shown, spans = lesson(EXAMPLE, 6.25)
     assert (shown, spans) == ([0, 4, 8, 12], [(0.16, 0.32)])
+    assert lesson(replace(EXAMPLE, segments=[Segment.at_rate(11, 12, 25)]), 5) == ([0, 5, 10, 12], [(0.4, 0.48)])
 
 
 def test_patches_are_in_qwens_order():
@@ -150,6 +157,44 @@ def test_two_processes_train_lora_on_uneven_shards_and_nonsense_is_reported(reci
     run_in_two_processes("train", recipe, f"out={tmp_path}", "training.steps=2", "model.lora={rank: 2}")
     result = run("detect", write_video(tmp_path / "v.mp4", edit(50, 50)[0]), "--model", tmp_path, status=1)
     assert "unreadable answer for the window at 1.80 s" in result.stderr
+    assert (
+        "no readable answer"
+        in run("split", tmp_path / "v.mp4", "--model", tmp_path, "--out", tmp_path / "c", status=1).stderr
+    )
+    assert len({file.stat().st_mode for file in (tmp_path / "model").iterdir()}) == 1
+
+
+@pytest.mark.parametrize("lora", [{"rank": 2}, None])
+def test_a_saved_model_and_a_version_1_checkpoint_give_the_learners_loss(tmp_path, lora):
+    """Training counts flow from white. Stock transformers and version 1 do not."""
+    settings, inputs = VlmModel(kind="vlm", base=TINY, lora=lora, flow_init="colour"), batch_for()[1]
+    learner = VlmLearner(settings, False)
+    learner.save(learner.state_dict(), tmp_path / "model")
+    stock = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path / "model")
+    plain = {name: value for name, value in inputs.items() if name != "answers"}
+    labels = torch.nn.functional.pad(
+        inputs["answers"], (plain["input_ids"].shape[1] - inputs["answers"].shape[1], 0), value=NO_LOSS
+    )
+    expected = stock(**normalised(plain, torch.float32), labels=labels).loss
+    torch.testing.assert_close(learner(**inputs), expected)
+    accelerator, optimiser = (
+        Accelerator(cpu=True),
+        torch.optim.AdamW([p for p in learner.parameters() if p.requires_grad]),
+    )
+    learner.load_state_dict(learner.from_plain(learner.state_dict(), -1))
+    assert learner(**inputs) != expected
+    with patch.object(checkpoint, "_FORMAT_VERSION", "1"):
+        checkpoint.save(tmp_path / "old", 7, accelerator, learner, optimiser)
+    assert checkpoint.load(tmp_path / "old", accelerator, learner, optimiser) == 7
+    torch.testing.assert_close(learner(**inputs), expected)
+
+
+def test_bf16_trains_and_saves(recipe, tmp_path):
+    overrides = [f"out={tmp_path}", "training.steps=2", "training.precision=bf16", "model.lora={rank: 2}"]
+    subprocess.run(command("train", recipe, *overrides), check=True)
+    weights = load_file(tmp_path / "model" / "model.safetensors")
+    assert {value.dtype for value in weights.values()} == {torch.bfloat16}
+    assert weights["model.visual.patch_embed.proj.weight"][:, 3:].any()
 
 
 def test_the_full_size_recipe_checks_memory_before_it_downloads(run, pytestconfig):

@@ -65,7 +65,7 @@ class DatasetSplit:
         return record.labels
 
     def video(self, number: int) -> bytes:
-        return self._dataset.sample(self._dataset.row(self._rows[number])).mp4
+        return self._dataset.sample_at(self._rows[number]).mp4
 
     def fingerprints(self) -> set[str]:
         return set(pc.list_flatten(self._dataset.index["fingerprints"].take(self._rows)).unique().to_pylist())

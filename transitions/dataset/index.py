@@ -37,6 +37,8 @@ SCHEMA = pa.schema(
         ("json_sha256", pa.string()),
     ]
 )
+PLACE_COLUMNS = ["key", "shard", "json_offset", "json_bytes", "mp4_offset", "mp4_bytes", "json_sha256"]
+"""All that it takes to read a sample."""
 Row = dict[str, Any]
 
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 from transitions.config import describe
-from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
+from transitions.dataset.index import INDEX_FILE, PLACE_COLUMNS, SCHEMA, Row
 from transitions.dataset.record import FORMAT_VERSION, Record, Sample, sha256
 from transitions.errors import InputError
 from transitions.files import read_json
@@ -79,6 +79,13 @@ class Dataset:
 
     def row(self, number: int) -> Row:
         return dict(self.index.slice(number, 1).to_pylist()[0])
+
+    @cached_property
+    def _places(self) -> pa.Table:
+        return self.index.select(PLACE_COLUMNS)
+
+    def sample_at(self, number: int) -> Sample:
+        return self.sample(self._places.slice(number, 1).to_pylist()[0])
 
     def file_of(self, row: Row, member: str) -> Path:
         name = Path(row["shard"] if self.manifest.layout == "shards" else f"{row['key']}.{member}")

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from pydantic import BaseModel
@@ -95,7 +96,7 @@ class Sample:
         record = record.model_copy(update={"mp4_sha256": sha256(mp4)})
         return cls(key, mp4, record.model_dump_json(exclude_none=True).encode())
 
-    @property
+    @cached_property
     def record(self) -> Record:
         return Record.model_validate_json(self.json)
 

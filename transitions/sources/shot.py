@@ -1,16 +1,14 @@
 """A shot: one unbroken stretch of footage."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 ENDLESS_SECONDS = 3600.0
 """Stills and scenes last as long as they are needed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shot:
+class Shot(NamedTuple):
     kind: Literal["video", "still", "scene", "black", "white"]
     name: str
     """What samples record: the path below the folder that all the shots share."""

@@ -1,6 +1,8 @@
 """Turns decoded frames into pictures as a player shows them: upright, square pixels, one colour space."""
 
+import threading
 from fractions import Fraction
+from functools import lru_cache
 
 import av
 import numpy as np
@@ -35,6 +37,11 @@ def display_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> Size:
     return Size(height, width) if _is_sideways(frame) else Size(width, height)
 
 
+@lru_cache(maxsize=8)
+def _tone_mappers(thread: int, kind: tuple[object, ...]) -> list[Graph]:
+    return []
+
+
 class Normaliser:
     """Converts one video's frames to `size`. It keeps nothing between frames, so seeking cannot change a picture.
 
@@ -57,10 +64,21 @@ class Normaliser:
             kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
             key = (*kind, frame.interlaced_frame)
             if key not in self._graphs:
-                self._graphs[key] = self._build(frame)
+                self._graphs[key] = self._graph_for(frame, key)
             self._graphs[key].vpush(frame)
             self._last = frame, self._graphs[key].vpull().to_ndarray()
         return self._last[1]
+
+    def _graph_for(self, frame: av.VideoFrame, key: tuple[object, ...]) -> Graph:
+        if self._draft or frame.color_trc not in _HDR_TRANSFERS:
+            return self._build(frame)
+        # A graph takes seconds to compute its tone map, and keeps it for as long as its frames' metadata stay the same.
+        key += (frame.color_trc, frame.color_primaries)
+        key += (self._size, self._pixel_aspect, self._stretch, self._matrix, *_upright_filters(frame))
+        shared = _tone_mappers(threading.get_ident(), key)
+        if not shared:
+            shared.append(self._build(frame))
+        return shared[0]
 
     def _build(self, frame: av.VideoFrame) -> Graph:
         width, height = self._size[::-1] if _is_sideways(frame) else self._size

@@ -1,0 +1,116 @@
+"""The examples in the README, the docs and `--help`, run in a folder like a new user's.
+
+Options added at the end of a line make its job small.
+"""
+
+import re
+import runpy
+import shlex
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+import engine.synthesis
+from engine.cli import main
+from tests.media import edit, write_video
+from transitions.labels import Segment, VideoLabels, write_label_file
+from transitions.synthesis.settings import load_settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a cluster, a store, a large model or hours, and have tests of their own. Their options are still parsed.
+ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|smolvlm|TransVLM|bundled\.yaml|--corrections")
+SMALLER = {
+    "synth": ["--n", "4", "--workers", "1"],
+    "train": ["training.steps=2", "training.batch_size=2", "evaluation.before=false", "evaluation.max_videos=1"],
+}
+
+
+def commands_in(text):
+    lines = re.findall(r"^ +(engine [a-z].*)$", re.sub(r"\\\n\s*", "", text), re.MULTILINE)
+    return [shlex.split(re.sub(r"\$\w+", "1", line), comments=True)[1:] for line in lines]
+
+
+def blocks_in(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def help_of(command):
+    return re.sub(r"\x08\n", "", command.help)
+
+
+SOURCES = {page.name: page.read_text() for page in PAGES} | {
+    f"{name} --help": help_of(command) for name, command in {"engine": main, **main.commands}.items()
+}
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_help_has_an_example(name):
+    assert any(call[0] == name for call in commands_in(help_of(main.commands[name])))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder, truth = tmp_path_factory.mktemp("user"), {}
+    for name in "abcd":
+        pictures, pairs = edit(60, 60, seed=name)
+        write_video(folder / "footage" / f"{name}.mp4", pictures, crf=18)
+        truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pairs[0], 25)])
+    for name in ("truth.json", "transitions.json"):
+        write_label_file(folder / name, truth)
+    shutil.copy(folder / "footage" / "a.mp4", folder / "film.mp4")
+    (folder / "clipshots" / "annotations").mkdir(parents=True)
+    for split in ("train", "test"):
+        write_video(folder / "clipshots" / "videos" / split / "v.mp4", edit(30, 30, seed=split)[0], crf=18)
+        (folder / "clipshots" / "annotations" / f"{split}.json").write_text('{"v.mp4": {"transitions": [[29, 30]]}}')
+    shutil.copytree(ROOT / "recipes", folder / "recipes")
+    (folder / "mine.py").write_text(blocks_in(ROOT / "docs" / "effects.md", "python")[0])
+    (folder / "corrections.json").touch()
+    (folder / "prompt.txt").touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def done(home):
+    """The lines run so far, since many pages show the same one. Starts with what most pages take for granted."""
+    with chdir(home):
+        engine.shots("footage", out="shots.csv")
+        engine.synth(4, size="64x36")
+        engine.relabel("clipshots")
+        engine.train("recipes/mixed.yaml", SMALLER["train"])
+    return set()
+
+
+@pytest.mark.xdist_group("docs")
+@pytest.mark.parametrize("source", [name for name, text in SOURCES.items() if commands_in(text)])
+def test_commands(home, done, source, run, monkeypatch):
+    monkeypatch.chdir(home)
+    for name, *arguments in commands_in(SOURCES[source]):
+        main.commands[name].make_context(name, list(arguments)).close()
+        if ONLY_PARSED.search(line := " ".join([name, *arguments])) or line in done:
+            continue
+        done.add(line)
+        # Each page starts from nothing, so its outputs go to a folder of their own.
+        fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"]}.get(name)
+        own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}"] * ("=" in line)
+        assert run(name, *arguments, *SMALLER.get(name, ()), *own).stdout
+
+
+@pytest.mark.xdist_group("docs")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_in(page, "python")], ids=lambda page: page.name)
+def test_python_and_yaml(home, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("footage", "film.mp4"):
+        (tmp_path / name).symlink_to(home / name)
+    synth = engine.synthesis.synth
+    monkeypatch.setattr(engine.synthesis, "synth", lambda n, **options: synth(2, **options | {"workers": 1}))
+    if "data/synth/" in page.read_text():
+        engine.synth(2, size="64x36")
+    for block in blocks_in(page, "python"):
+        (script := tmp_path / "example.py").write_text(block)
+        assert runpy.run_path(str(script))
+    for block in blocks_in(page, "yaml"):
+        (tmp_path / "config.yaml").write_text(block)
+        assert load_settings(config=tmp_path / "config.yaml") != load_settings()
