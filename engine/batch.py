@@ -8,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from engine.jobs import Workers, is_on_ray, worker_count
+from engine.jobs import Workers, is_on_ray, require_on_nodes, worker_count
 from engine.journal import Journal
 from engine.lanes import Crash
 from engine.progress import note, progress_bar
@@ -83,6 +83,8 @@ def run_batch(
             except InputError as error:
                 results[name] = error
         items = [(name, files[name]) for name, result in results.items() if result is None]
+
+        require_on_nodes(files[name] for name in keys)
 
         def call(item: tuple[str, Path]) -> Any:
             return task(*item)

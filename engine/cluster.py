@@ -10,9 +10,9 @@ import secrets
 import site
 import socket
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -47,19 +47,20 @@ class _Setting:
 
 
 _lanes: dict[str, ProcessLane] = {}
-"""In a Ray worker: its current lane, by the function's reference."""
+"""In a Ray worker: its current lane, by the reference to what it runs."""
 
 
-def _on_node(setting: _Setting, function: list[Any], task: Any, timeout_seconds: float | None) -> tuple[Any, Any]:
+def _on_node(stored: list[Any], task: Any, timeout_seconds: float | None) -> tuple[Any, Any]:
     """Returns the result and the error. Ray would wrap a raised one in a class and a message of its own."""
     import ray
 
     try:
-        if (name := function[0].hex()) not in _lanes:
+        if (name := stored[0].hex()) not in _lanes:
             while _lanes:
                 _lanes.popitem()[1].close(kill=True)
+            setting, pickled_function = ray.get(stored[0])
             setting.enter()
-            _lanes[name] = ProcessLane(ray.get(function[0]), setting.environment)
+            _lanes[name] = ProcessLane(pickled_function, setting.environment)
         return _lanes[name].call(task, timeout_seconds), None
     except (EngineError, OSError) as error:
         return None, error
@@ -93,17 +94,21 @@ class Cluster:
     def __init__(self, setting: _Setting) -> None:
         import ray
 
-        self._setting = ray.put(setting)
+        self._setting = setting
         self._remote = ray.remote(num_cpus=1, max_retries=_LOST_NODES_PER_TASK)(_on_node)
         self.cores = max(1, int(ray.cluster_resources().get("CPU", 0)))
+
+    def require(self, paths: Iterable[Path]) -> None:
+        """Lanes made from now on fail on a node that cannot see these."""
+        self._setting = replace(self._setting, paths=[*self._setting.paths, *paths])
 
     def lanes(self, pickled_function: bytes, count: int) -> list[Lane]:
         import ray
 
-        stored = [ray.put(pickled_function)]  # in a list, so that Ray does not fetch it for every task
+        stored = [ray.put((self._setting, pickled_function))]  # in a list, so that Ray does not fetch it for every task
 
         def submit(task: Any, timeout_seconds: float | None) -> Any:
-            return self._remote.remote(self._setting, stored, task, timeout_seconds)
+            return self._remote.remote(stored, task, timeout_seconds)
 
         return [_RayLane(submit) for _ in range(count)]
 

@@ -81,7 +81,7 @@ def detect(
     path = output_file(out, WRITERS) if out else None
     given, choice = as_paths(videos), ModelChoice(model, prompt_file)
     files, windowing = videos_by_id(given), choice.windowing(window_seconds, stride_seconds)
-    with on_ray(ray, [*given, choice.folder]):
+    with on_ray(ray, [choice.folder]):
         result = detect_files(files, choice, windowing, workers, path and progress_file(path))
     if path:
         if result.videos:

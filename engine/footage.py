@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from engine.batch import run_batch
+from engine.jobs import require_on_nodes
 from engine.journal import Journal
 from engine.paths import Paths, as_paths
 from engine.progress import note
@@ -62,6 +63,7 @@ def gather(
     if not listed and not whole:
         return footage
     files = _identify({*whole, *(entry.path for entry in listed)}, footage.skipped)
+    require_on_nodes(files)
     to_screen = {path for path in whole if screen and path in files and files[path].kind == "video"}
     listed += [ListedShot(path) for path in whole if path not in to_screen]
     shots = _measured([entry for entry in listed if entry.path in files], files, workers, footage.skipped)

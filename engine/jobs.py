@@ -25,12 +25,13 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _TASKS_AHEAD_PER_WORKER = 4
+_FOLDERS_TO_CHECK = 500
 _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 
 @contextmanager
 def on_ray(address: str | None, paths: Iterable[str | Path | None]) -> Iterator[None]:
-    """With an address, all `Workers` made inside run on that cluster. `paths` are what they will read and write."""
+    """With an address, all `Workers` made inside run on that cluster. Its nodes must see `paths`."""
     if address is None:
         yield
         return
@@ -44,6 +45,13 @@ def on_ray(address: str | None, paths: Iterable[str | Path | None]) -> Iterator[
             yield
         finally:
             _cluster.reset(token)
+
+
+def require_on_nodes(files: Iterable[Path]) -> None:
+    """A file from each folder stands for the others, since it is whole disks that a node lacks."""
+    if cluster := _cluster.get():
+        by_folder = list({file.parent: file for file in files}.values())
+        cluster.require(file.absolute() for file in by_folder[:: 1 + len(by_folder) // _FOLDERS_TO_CHECK])
 
 
 def is_on_ray() -> bool:

@@ -57,9 +57,8 @@ def shots(
 ) -> ShotsResult:
     """Mines raw footage for clean shots, and writes them to `out` (.csv or .jsonl) as a list for `synth`."""
     path = output_file(out, (".csv", ".jsonl")) if out else None
-    given = as_paths(footage)
-    files = [file for each in given for file in expand(each, VIDEO_SUFFIXES)]
-    with on_ray(ray, [*given, ModelChoice(model).folder]):
+    files = [file for each in as_paths(footage) for file in expand(each, VIDEO_SUFFIXES)]
+    with on_ray(ray, [ModelChoice(model).folder]):
         screened = screen(files, model, workers)
     note_skipped(screened.skipped)
     kept = [shot for shot in screened.shots if (shot.end_seconds or 0) - shot.start_seconds >= min_seconds]

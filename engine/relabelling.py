@@ -110,7 +110,7 @@ def relabel(
     identity = settings | {"source": source, "inputs": f"{len(usable)} videos, digest {inputs}", "model": choice.digest}
     newer = Corrections.read(Path(corrections), inputs).decisions if corrections else []
     manifest = validate(Manifest, {"command": "relabel", "layout": format, "settings": identity}, "format")
-    with on_ray(ray, [video_root, folder, choice.folder]), DatasetWriter(folder, manifest) as writer:
+    with on_ray(ray, [folder, choice.folder]), DatasetWriter(folder, manifest) as writer:
         where = {"dataset": root, "videos": video_root, "model": model}
         write_json(
             folder / _CALL_FILE,

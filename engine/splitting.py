@@ -117,7 +117,7 @@ def split(
     files = videos_by_id(given, without=folder)
     settings = asdict(limits) | {"max_seconds": max_seconds, "model": choice.digest} | task.encoding.model_dump()
     with (
-        on_ray(ray, [*given, folder, choice.folder]),
+        on_ray(ray, [folder, choice.folder]),
         claimed(folder, "split.json", {"format_version": 1, "settings": settings}),
         closing(_Contents(folder)) as contents,
     ):

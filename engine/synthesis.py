@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.footage import Footage, gather
 from engine.jobs import on_ray, worker_count
-from engine.paths import Paths, as_paths
+from engine.paths import Paths
 from engine.progress import note
 from engine.synthesis_job import Maker, SynthJob, SynthResult
 from transitions.config import validate
@@ -64,7 +64,7 @@ def synth(
         if not low <= value <= high:
             raise UsageError(f"{name} must lie between {low} and {high:,}, not {value}")
     frame_size, rate, share = parse_size(size), parse_fps(fps), None if part is None else Part.parse(part)
-    folder, shots = locate(out), as_paths(shots)
+    folder = locate(out)
     settings = load_settings(preset, config)
     encoding = validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding")
     effects = effects if isinstance(effects, str) else ",".join(effects)
@@ -86,7 +86,7 @@ def synth(
         "custom_effects": {effect.name: effect.source_digest for effect in custom_effects},
         "synthesis": settings.model_dump(),
     }
-    with on_ray(ray, [*shots, folder]):
+    with on_ray(ray, [folder]):
         count = worker_count(workers)
         footage = gather(shots, settings, rate, count, screen=screen, without=None if is_remote(folder) else folder)
         if not footage.shots:

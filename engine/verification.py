@@ -9,8 +9,7 @@ from engine.jobs import Workers, worker_count
 from engine.lanes import Crash
 from engine.progress import progress_bar
 from transitions.dataset.index import Row, row_of
-from transitions.dataset.ledger import WORK_FOLDER
-from transitions.dataset.reader import Dataset, iterate
+from transitions.dataset.reader import WORK_FOLDER, Dataset, iterate
 from transitions.dataset.shard import read_samples
 from transitions.errors import InputError
 from transitions.storage import locate

@@ -80,8 +80,8 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
-def run_in_two_processes(*arguments):
+def run_in_two_processes(*arguments, program=("-m", "engine")):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    subprocess.run([sys.executable, *launch, *command(*arguments)[1:]], check=True, timeout=300)
+    subprocess.run([sys.executable, *launch, *map(str, (*program, *arguments))], check=True, timeout=300)

@@ -73,13 +73,15 @@ def test_each_command_writes_the_bytes_of_a_local_run(head, tmp_path):
 def test_a_crash_a_hang_and_an_unseen_folder_are_told_apart(head, tmp_path):
     program = f"""
 import os, shutil, time
-from engine.jobs import Workers, on_ray
+from pathlib import Path
+from engine.jobs import Workers, on_ray, require_on_nodes
 
 def work(task):
     time.sleep(100 * (task == "hang"))
     return os._exit(1) if task == "crash" else task
 
-with on_ray({head!r}, ["gone"]):
+with on_ray({head!r}, []):
+    require_on_nodes([Path("gone")])
     with Workers(work, 3, lambda task: 3 if task == "hang" else 100) as pool:
         print([result for _, result in pool.map([1, "crash", "hang", 2])])
     shutil.rmtree("gone")

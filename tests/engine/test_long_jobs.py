@@ -76,7 +76,8 @@ def test_parts_share_a_folder_even_if_they_overlap_by_mistake(shots, whole, tmp_
 def test_only_the_last_part_publishes(shots, whole, tmp_path):
     first = make(shots, tmp_path, part="1/2")
     assert 0 < first.videos < N
-    assert not (tmp_path / "index.parquet").exists()
+    with pytest.raises(EngineError, match="its job has not finished"):
+        engine.verify(tmp_path)
     with pytest.raises(UsageError, match="seed was 0"):
         make(shots, tmp_path, part="2/2", seed=2)
     with pytest.raises(UsageError, match="a part is I/N"):

@@ -1,7 +1,9 @@
 import json
+import shutil
 import subprocess
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
@@ -187,6 +189,17 @@ def test_a_saved_model_and_a_version_1_checkpoint_give_the_learners_loss(tmp_pat
         checkpoint.save(tmp_path / "old", 7, accelerator, learner, optimiser)
     assert checkpoint.load(tmp_path / "old", accelerator, learner, optimiser) == 7
     torch.testing.assert_close(learner(**inputs), expected)
+
+
+def test_fsdp_trains_and_resumes_to_the_weights_of_ddp(recipe, tmp_path):
+    call = ("train", recipe, "training.steps=2", "training.accumulation=2", "model.lora={rank: 2}")
+    sharded = [Path(__file__).with_name("with_fsdp.py")]
+    run_in_two_processes(*call, f"out={tmp_path / 'ddp'}")
+    run_in_two_processes(*call, f"out={tmp_path / 'fsdp'}", program=sharded)
+    shutil.rmtree(tmp_path / "fsdp" / "model")  # so that it is saved again, from the checkpoint
+    run_in_two_processes(*call, f"out={tmp_path / 'fsdp'}", program=sharded)
+    plain, found = (load_file(tmp_path / name / "model" / "model.safetensors") for name in ("ddp", "fsdp"))
+    torch.testing.assert_close(found, plain, atol=1e-4, rtol=0)
 
 
 def test_bf16_trains_and_saves(recipe, tmp_path):

@@ -11,12 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from transitions.dataset.index import INDEX_FILE, SCHEMA
-from transitions.dataset.reader import Layout, read_index
+from transitions.dataset.reader import WORK_FOLDER, Layout, read_index
 from transitions.errors import InputError
 from transitions.files import replacing
-
-WORK_FOLDER = ".work"
-"""Exists until the job is complete."""
 
 
 class _Entry(NamedTuple):

@@ -18,6 +18,8 @@ from transitions.labels import VideoLabels
 from transitions.storage import read_range
 
 MANIFEST_FILE = "dataset.json"
+WORK_FOLDER = ".work"
+"""Exists until the job is complete."""
 Layout = Literal["shards", "files"]
 
 
@@ -75,6 +77,8 @@ class Dataset:
 
     @cached_property
     def index(self) -> pa.Table:
+        if not (self.folder / INDEX_FILE).exists() and (self.folder / WORK_FOLDER).exists():
+            raise InputError(self.folder, "its job has not finished; wait for it, or run the same command again")
         return read_index(self.folder / INDEX_FILE)
 
     def row(self, number: int) -> Row:

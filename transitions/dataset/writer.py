@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 
 from transitions.dataset.card import Card
 from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
-from transitions.dataset.ledger import WORK_FOLDER, Ledger
+from transitions.dataset.ledger import Ledger
 from transitions.dataset.part import Part
-from transitions.dataset.reader import MANIFEST_FILE, Dataset, Manifest, iterate, labels_of
+from transitions.dataset.reader import MANIFEST_FILE, WORK_FOLDER, Dataset, Manifest, iterate, labels_of
 from transitions.dataset.shard import OpenShard, read_samples
 from transitions.errors import EngineError, InputError
 from transitions.files import digest, replacing, write_text
