@@ -109,6 +109,8 @@ def relabel(
     source = printable(root.resolve().name)
     identity = settings | {"source": source, "inputs": f"{len(usable)} videos, digest {inputs}", "model": choice.digest}
     newer = Corrections.read(Path(corrections), inputs).decisions if corrections else []
+    if strays := {(each.split, each.video) for each in newer} - {(video.split, video.name) for video, _ in usable}:
+        raise InputError(str(corrections), "the {} split has no video '{}'".format(*min(strays)))
     manifest = validate(Manifest, {"command": "relabel", "layout": format, "settings": identity}, "format")
     with on_ray(ray, [folder, choice.folder]), DatasetWriter(folder, manifest) as writer:
         where = {"dataset": root, "videos": video_root, "model": model}

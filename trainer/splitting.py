@@ -139,7 +139,9 @@ class _Splitter:
             self._next_sample = self._sample_at(frame.seconds)
         self._writer.write(picture, frame.seconds - self._first.seconds)
         self._last = frame
-        if self._sound.has_sound and (samples := self._sample_at(frame.end_seconds) - self._next_sample) > 0:
+        # A second at a time, since a slide may show for an hour.
+        end_sample = self._sample_at(frame.end_seconds) if self._sound.has_sound else self._next_sample
+        while (samples := min(end_sample - self._next_sample, SAMPLE_RATE)) > 0:
             self._writer.write_sound(self._sound.read(self._next_sample, samples))
             self._next_sample += samples
 

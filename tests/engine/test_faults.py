@@ -113,3 +113,30 @@ def test_a_source_that_changes_is_examined_again_or_refused(work):
     with pytest.raises(UsageError, match="inputs was"):
         engine.relabel("in", out="r")
     assert snapshot(work / "r") == before
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (("detect", "huge.y4m"), "8K limit"),
+        (("synth", "--n", 1, "--size", "8200x4400"), "up to 8K"),
+        (("synth", "--n", 1, "--fps", 241), "between 1 and 240"),
+        (("synth", "--n", 20_000_001), "20,000,000"),
+        (("synth", "--n", 1, "--shots", "huge.csv"), "512 MiB"),
+        (("eval", "huge.json", "--predictions", "huge.json"), "512 MiB"),
+        (("train", "huge.yaml"), "1 MiB"),
+    ],
+)
+def test_input_past_a_limit_is_refused_in_little_memory(tmp_path, call, message):
+    (tmp_path / "huge.y4m").write_bytes(b"YUV4MPEG2 W8200 H4400 F25:1 C420\nFRAME\n")
+    for suffix in ("csv", "json", "yaml"):
+        with (tmp_path / f"huge.{suffix}").open("wb") as file:
+            file.truncate(513 * 2**20)
+    ran = subprocess.run(
+        command(*call),
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2),
+        capture_output=True,
+        text=True,
+    )
+    assert (message in ran.stderr, "Traceback" in ran.stderr) == (True, False), ran.stderr

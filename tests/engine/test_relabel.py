@@ -97,6 +97,8 @@ def test_review_round_trip(relabelled, tmp_path, page, run):
     assert (clips["lacking"].tier, clips["lacking"].segments[-1].frames) == (1, (138, 142))
     assert all(clips[name].mp4_sha256 == old[name].mp4_sha256 for name in old)
     assert not engine.verify(out, workers=1).damage
+    (tmp_path / "typo.json").write_text((tmp_path / "corrections.json").read_text().replace('"train"', '"Train"'))
+    assert "has no video" in run("relabel", "--corrections", tmp_path / "typo.json", "--out", out, status=1).stderr
     (tmp_path / "other.json").write_text('{"dataset": "another", "decisions": []}')
     assert "other labels" in run("relabel", "--corrections", tmp_path / "other.json", "--out", out, status=1).stderr
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -73,11 +74,9 @@ def require_same_ids(truth: Collection[str], predictions: Collection[str]) -> No
 
 def count_all(videos: Iterable[Compared]) -> np.ndarray:
     """Of shape (videos, tolerances, counts)."""
-    counts = [
-        [std.count(map(ends, video.true), map(ends, video.predicted), video.duration, t) for t in TOLERANCES]
-        for video in videos
-    ]
-    return np.array(counts, float).reshape(-1, len(TOLERANCES), len(Counts._fields))
+    sides = ((list(map(ends, video.true)), list(map(ends, video.predicted)), video.duration) for video in videos)
+    counts = (std.count(*each, tolerance) for each in sides for tolerance in TOLERANCES)
+    return np.fromiter(chain.from_iterable(counts), float).reshape(-1, len(TOLERANCES), len(Counts._fields))
 
 
 def rows_of(totals: np.ndarray, fps: float | None = None) -> list[Scores]:
