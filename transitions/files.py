@@ -67,8 +67,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         move_into_place(scratch, path)
     except OSError as error:
-        if error.filename in (None, str(scratch)):
-            error.filename = str(path)
+        if error.errno and str(error.filename or scratch).endswith(scratch.name):
+            raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
         scratch.unlink(missing_ok=True)
