@@ -1,20 +1,25 @@
-# A small pretrained model on the same mix as mixed.yaml, with small frames and short windows.
+# A small pretrained model on the same mix as mixed.yaml. Small frames, short windows and a short prompt give it the
+# most lessons for the time: its loss only begins to fall after a few thousand.
 extends: mixed.yaml
 model:
   kind: vlm
   base: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
   size: 64x64
-  fps: 6.25
-  window_seconds: 4
-  max_new_tokens: 160
+  fps: 5
+  window_seconds: 0.64
+  prompt: List the shot transitions as JSON.
+  flow_init: colour
   lora: {rank: 16, alpha: 32}
   gradient_checkpointing: false
+  max_new_tokens: 48
+  windows_per_batch: 32
   needs_memory_gb: 6
 training:
-  steps: 600
-  batch_size: 2
-  learning_rate: 0.0005
+  steps: 10000
+  batch_size: 4
+  learning_rate: 0.0003
+  warmup_share: 0.02
   weight_decay: 0
-  checkpoint_steps: 50
+  checkpoint_steps: 100
 evaluation:
   max_videos: 30

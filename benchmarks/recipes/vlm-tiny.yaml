@@ -1,4 +1,4 @@
-# For vlm_learning.py, which makes the two datasets. Short windows give more lessons for the time.
+# For vlm_learning.py, which makes the dataset. Short windows give more lessons for the time.
 model:
   kind: vlm
   base: tiny-qwen3vl
