@@ -7,6 +7,7 @@ rounding and no slack in any comparison, so the order of the arithmetic here mat
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from typing import NamedTuple
 
 Span = tuple[float, float]
@@ -30,7 +31,7 @@ class Counts(NamedTuple):
 
 
 def _widened(span: Span, duration: float, tolerance: float) -> Span:
-    start, end = sorted(span)
+    start, end = span if span[0] <= span[1] else span[::-1]
     if tolerance == 0 and start == end:
         if start < _HALF_FRAME_SECONDS:
             start, end = 0.0, _FRAME_SECONDS
@@ -38,7 +39,10 @@ def _widened(span: Span, duration: float, tolerance: float) -> Span:
             start, end = duration - _FRAME_SECONDS, duration
         else:
             start, end = start - _HALF_FRAME_SECONDS, end + _HALF_FRAME_SECONDS
-    return min(max(start - tolerance, 0.0), duration), min(max(end + tolerance, 0.0), duration)
+    start, end = start - tolerance, end + tolerance
+    if start >= 0 and end <= duration:  # the usual case, and a hot path
+        return start, end
+    return min(max(start, 0.0), duration), min(max(end, 0.0), duration)
 
 
 def _stand_in(start: float, end: float) -> Span:
@@ -50,7 +54,7 @@ def _stand_in(start: float, end: float) -> Span:
 
 def prepare(spans: Iterable[Span], duration: float, tolerance: float) -> list[Span]:
     """Widened, merged, and in order of start."""
-    waiting = sorted((_widened(span, duration, tolerance) for span in spans), key=lambda span: span[0])[::-1]
+    waiting = sorted([_widened(span, duration, tolerance) for span in spans], key=itemgetter(0))[::-1]
     merged = []
     while waiting:
         start, end = waiting.pop()
