@@ -68,8 +68,9 @@ def test_a_stopped_job_resumes_to_the_same_bytes(shots, whole, tmp_path, how):
 @pytest.mark.parametrize("parts", [("0/3", "1/3", "2/3"), ("1/2", "2/2", "1/3")])
 def test_parts_share_a_folder_even_if_they_overlap_by_mistake(shots, whole, tmp_path, parts):
     processes = [start(shots, tmp_path, "--part", part, "--workers", 1) for part in parts]
-    assert all("Traceback" not in process.communicate(timeout=120)[1] for process in processes)
-    assert [process.returncode for process in processes].count(0) >= (3 if parts[0] == "0/3" else 1)
+    messages = "".join(process.communicate(timeout=120)[1] for process in processes)
+    assert "Traceback" not in messages
+    assert [process.returncode for process in processes].count(0) >= (3 if parts[0] == "0/3" else 1), messages
     assert snapshot(tmp_path) == whole
 
 

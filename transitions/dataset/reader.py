@@ -55,8 +55,9 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_index(path: Path, columns: list[str] = SCHEMA.names) -> pa.Table:
     try:
-        with path.open("rb") as file:
-            return pq.ParquetFile(file).read(columns, use_threads=False).select(columns)
+        # An Arrow thread that still holds a Python object as the program ends can abort it, so none is started.
+        with pq.ParquetFile(pa.BufferReader(path.read_bytes()), pre_buffer=False) as file:
+            return file.read(columns, use_threads=False).select(columns)
     except (OSError, pa.ArrowException, KeyError) as error:
         raise InputError(path, f"the index cannot be read ({error}); the command that made it rebuilds it") from None
 
