@@ -79,8 +79,8 @@ def detect(
 ) -> DetectResult:
     """Finds the transitions in videos and folders. With `out` (.json, .csv, .otio or .edl), a stopped run resumes."""
     path = output_file(out, WRITERS) if out else None
-    given, choice = as_paths(videos), ModelChoice(model, prompt_file)
-    files, windowing = videos_by_id(given), choice.windowing(window_seconds, stride_seconds)
+    files, choice = videos_by_id(as_paths(videos)), ModelChoice(model, prompt_file)
+    windowing = choice.windowing(window_seconds, stride_seconds)
     with on_ray(ray, [choice.folder]):
         result = detect_files(files, choice, windowing, workers, path and progress_file(path))
     if path:

@@ -94,8 +94,8 @@ def _fingerprints(paths: Sequence[Path]) -> list[str | InputError]:
 
 
 def _identify(given: Iterable[Path], skipped: list[InputError]) -> dict[Path, Shot]:
-    paths, here = sorted(given, key=str), Path.cwd()
-    absolute = [os.path.normpath(os.path.join(here, path)) for path in paths]  # noqa: PTH118 (links keep their names)
+    paths = sorted(given, key=str)
+    absolute = [os.path.abspath(path) for path in paths]  # noqa: PTH100 (links keep their names)
     root = os.path.commonpath({os.path.dirname(path) for path in absolute})  # noqa: PTH120
     with ThreadPoolExecutor(2) as threads:  # one reads while the other hashes; more only fight over the interpreter
         groups = (paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK))

@@ -23,7 +23,7 @@ from transitions.dataset.record import Sample
 from transitions.dataset.writer import DatasetWriter, shard_name
 from transitions.errors import EngineError, InputError, UsageError
 from transitions.sources.cache import DiskCache
-from transitions.storage import is_remote
+from transitions.storage import is_remote, remove_folder
 from transitions.synthesis.synthesiser import Made, Synthesiser
 from transitions.video.encoder import Encoding
 
@@ -120,7 +120,7 @@ class SynthJob:
         missing, total = self._missing(writer, own), sum(map(len, own.values()))
         remaining, forecast = sum(map(len, missing.values())), None
         cache_folder = writer.scratch / "cache"
-        shutil.rmtree(cache_folder, ignore_errors=True)
+        remove_folder(cache_folder)
         self._library.cache = DiskCache(cache_folder, 0)
         self._allow_cache(self._free_bytes(writer.scratch) * _TRIAL_CACHE_SHARE, remaining)
         orders = (
@@ -143,7 +143,7 @@ class SynthJob:
                             writer.finish(order.shard)
                         bar.update()
         finally:
-            shutil.rmtree(cache_folder, ignore_errors=True)
+            remove_folder(cache_folder)
         return forecast
 
     def _pool(self) -> Workers[_Order, _Delivery]:

@@ -54,7 +54,7 @@ class Ledger:
         return read_index(self._folder / INDEX_FILE)
 
     def rows(self, name: str) -> pa.Table:
-        """None for a shard that is not finished."""
+        """Empty for a shard that is not finished."""
         if not (entry := self._entries.get(name)):
             return SCHEMA.empty_table()
         table = self._index if entry.file.name == INDEX_FILE else read_index(entry.file)

@@ -1,9 +1,7 @@
 """The one dataset writer. The index names only finished shards, and the same job can always go on where it stopped."""
 
-import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -78,7 +76,7 @@ class DatasetWriter:
 
     def _complete(self) -> None:
         if self._part:
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            remove_folder(self.scratch)
             self._load()
             if self.finished != self.expected:
                 return
@@ -136,14 +134,11 @@ class DatasetWriter:
         if self._manifest.layout == "shards":
             for sample, *_ in read_samples(self.folder / shard.name):
                 shard.add(sample)
-        else:
+        elif shard.name in self.finished:
             with suppress(InputError):
+                dataset = Dataset(self.folder)
                 for row in self.rows(shard.name):
-                    shard.add(self._dataset.sample(row))
-
-    @cached_property
-    def _dataset(self) -> Dataset:
-        return Dataset(self.folder)
+                    shard.add(dataset.sample(row))
 
     def finish(self, name: str) -> None:
         shard = self._open.pop(name)
