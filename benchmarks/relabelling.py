@@ -16,7 +16,7 @@ from measure import engine, print_table, timed
 from relabel.clips import encode_clips
 from transitions.dataset.reader import Dataset, iterate
 from transitions.labels import VideoLabels, read_label_file
-from transitions.sources.listing import videos_by_id
+from transitions.sources.inputs import videos_by_id
 from transitions.video.encoder import Encoding
 from transitions.video.reader import VideoReader
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import cv2
 import ffmpeg
 import ffmpeg_peers
+from engine.api.footage import gather
 from measure import FFMPEG, Cost, engine, print_table, timed
 
 from engine import stream
-from engine.footage import gather
 from transitions.dataset.reader import Dataset
 from transitions.picture import Picture, Size
 from transitions.synthesis.plan import Plan

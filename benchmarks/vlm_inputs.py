@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 from measure import timed
 
-from trainer.detection import FrameFeed
-from trainer.vlm.loading import load_encoder
-from trainer.vlm.settings import TINY, VlmCard
+from trainer.detect.detection import FrameFeed
+from trainer.models.vlm.loading import load_encoder
+from trainer.models.vlm.settings import TINY, VlmCard
 from transitions.video.reader import VideoReader
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ import numpy as np
 from measure import print_table
 
 import engine
+from trainer.detect.windows import Frame, Windowing, windows
 from trainer.scoring.report import score
 from trainer.training.recipe import load_recipe
-from trainer.windows import Frame, Windowing, windows
 from transitions.labels import Segment, VideoLabels, read_label_file
 
 # Training videos have short shots, so that more windows hold a transition.

@@ -1,39 +1,43 @@
-"""The Python API. Each command is a thin call of one of these functions."""
+"""The Python API. Each command is a thin call of one of these functions.
+
+Messages go to the logger "engine". Progress bars show when it lets INFO through.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine.detection import detect as detect
-    from engine.evaluation import evaluate as evaluate
-    from engine.inspection import inspect as inspect
-    from engine.mining import shots as shots
-    from engine.mixing import mix as mix
-    from engine.relabelling import relabel as relabel
-    from engine.splitting import split as split
-    from engine.streaming import stream as stream
-    from engine.synthesis import synth as synth
-    from engine.training import train as train
-    from engine.verification import verify as verify
+    from engine.api.compare import compare as compare
+    from engine.api.detect import detect as detect
+    from engine.api.evaluate import evaluate as evaluate
+    from engine.api.inspect import inspect as inspect
+    from engine.api.mix import mix as mix
+    from engine.api.relabel import relabel as relabel
+    from engine.api.shots import shots as shots
+    from engine.api.split import split as split
+    from engine.api.stream import stream as stream
+    from engine.api.synth import synth as synth
+    from engine.api.train import train as train
+    from engine.api.verify import verify as verify
 
-# Imported on first use, so that `engine --help` loads none of the heavy libraries.
-_MODULES = {
-    "synth": "synthesis",
-    "stream": "streaming",
-    "inspect": "inspection",
-    "verify": "verification",
-    "relabel": "relabelling",
-    "mix": "mixing",
-    "detect": "detection",
-    "shots": "mining",
-    "split": "splitting",
-    "evaluate": "evaluation",
-    "train": "training",
-}
-__all__ = list(_MODULES)
+__all__ = [
+    "compare",
+    "detect",
+    "evaluate",
+    "inspect",
+    "mix",
+    "relabel",
+    "shots",
+    "split",
+    "stream",
+    "synth",
+    "train",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    """Imports a function on first use, so that `engine --help` loads none of the heavy libraries."""
+    if name not in __all__:
         raise AttributeError(f"module 'engine' has no attribute '{name}'")
-    return getattr(import_module(f"engine.{_MODULES[name]}"), name)
+    return getattr(import_module(f"engine.api.{name}"), name)

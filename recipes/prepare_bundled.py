@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import engine
-from trainer.shots import clean_stretches
-from transitions.files import digest
+from trainer.detect.shots import clean_stretches
+from transitions.io.files import digest
 from transitions.labels import Segment, VideoLabels, read_label_file, write_label_file
-from transitions.sources.listing import ListedShot, videos_by_id, write_shot_list
+from transitions.sources.inputs import ListedShot, videos_by_id, write_shot_list
 from transitions.video.reader import VideoReader
 
 OUT = Path("data/bundled")

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from relabel.public import Finding, Pair, PublicDataset, PublicVideo
+from relabel.public import NOT_READ, Finding, Pair, PublicDataset, PublicVideo
 
 LONGEST_PLAUSIBLE_FRAMES = 250
 _CUT_BELOW_SECONDS = 0.1
@@ -76,8 +76,8 @@ def format_audit(dataset: PublicDataset, findings: Sequence[Finding], examples: 
     for finding in findings:
         by_kind[finding.kind].append(finding)
     for kind, found in by_kind.items():
-        # Each repaired line of a label file is a guess that its user should be able to check.
-        shown = found if kind == "stray line" else found[:examples]
+        # A repaired line is a guess that its user should be able to check, and an unread file may be their labels.
+        shown = found if kind in ("stray line", NOT_READ) else found[:examples]
         lines += ["", f"{kind}: {len(found):,}", *(f"  {finding.place}: {finding.detail}" for finding in shown)]
     return "\n".join(lines)
 

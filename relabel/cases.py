@@ -16,6 +16,7 @@ _TIERS: dict[Action, int] = {
     **dict.fromkeys(("unconfirmed", "added", "suspected"), 3),
     "disputed": 4,
 }
+OVERRULED = "inside a span accepted in review"
 
 
 class Case(BaseModel):
@@ -39,6 +40,13 @@ class Case(BaseModel):
     def is_unknown(self) -> bool:
         """Taught neither as a transition nor as none."""
         return self.action in ("suspected", "disputed")
+
+    @property
+    def answer(self) -> Pair | None:
+        """The transition according to a person, or else to the dataset. The detector has no say in it."""
+        if self.is_reviewed:
+            return self.span if self.action == "accepted" else None
+        return None if self.reason == OVERRULED else self.given
 
     @property
     def is_reviewed(self) -> bool:

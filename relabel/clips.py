@@ -1,21 +1,23 @@
 """Cuts an examined video into training clips, each with its labels and its tier."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from relabel.cases import Case
 from relabel.examination import Examination
 from relabel.public import Pair, PublicVideo
+from trainer.detect.split import clip_frames
 from transitions.dataset.record import Event, Record, ShotUse
-from transitions.errors import InputError
+from transitions.io.files import printable
 from transitions.labels import Segment
 from transitions.picture import Size
+from transitions.sources.fingerprint import Content
+from transitions.version import code_version
 from transitions.video.encoder import Encoding, VideoWriter
 from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
@@ -23,12 +25,19 @@ from transitions.video.reader import VideoReader
 _CLEARANCE_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Footage:
+class Examined(NamedTuple):
+    video: PublicVideo
+    content: Content
+    examination: Examination
+    clips: list[range]
+
+
+class EncodedClip(NamedTuple):
     """A clip's video, and the times in the source that it runs between."""
 
     mp4: bytes
     size: Size
+    fps: Fraction
     start_seconds: float
     end_seconds: float
 
@@ -66,67 +75,68 @@ def tier_of(examination: Examination, clip: range) -> int:
     return max(worst, examination.best_tier)
 
 
-def record_of(
-    video: PublicVideo, examination: Examination, clip: range, footage: Footage, source: str, fingerprint: str
-) -> Record:
-    fps, cases = Fraction(*examination.fps), cases_in(examination, clip)
+def record_of(examined: Examined, clip: range, encoded: EncodedClip, source: str) -> Record:
+    """The JSON for one `clip` of a video, once that is `encoded`. `source` names the dataset."""
+    video, examination, content = examined.video, examined.examination, examined.content
+    labelling = examination.published(video)
 
-    def event(span: Pair, kind: str, name: str, detail: str = "") -> Event:
-        return Event.over(
-            range(max(span[0], clip.start) - clip.start, min(span[1] + 1, clip.stop) - clip.start), kind, name, detail
-        )
+    def events(kind: str, named_spans: Iterable[tuple[Pair | None, str, str]]) -> Iterator[Event]:
+        for span, name, detail in named_spans:
+            if span and span[0] < clip.stop and span[1] >= clip.start:
+                frames = range(max(span[0], clip.start) - clip.start, min(span[1] + 1, clip.stop) - clip.start)
+                yield Event.over(frames, kind, name, detail)
 
-    def touches(span: Pair) -> bool:
-        return span[0] < clip.stop and span[1] >= clip.start
+    def now(case: Case) -> str:
+        return f"now {case.span[0] - clip.start}-{case.span[1] - clip.start}"
 
-    events = [event(case.span, "case", case.action, case.reason) for case in cases]
-    events += [
-        event(c.given, "given", c.action, f"now {c.span[0] - clip.start}-{c.span[1] - clip.start}")
-        for c in examination.cases
-        if c.given and touches(c.given)
-    ]
-    events += [event(span, "ignore", "unknown") for span in examination.unknown if touches(span)]
     use = ShotUse(
-        file=video.name + (video.path.suffix if video.path else ""),
-        fingerprint=fingerprint,
-        start_time=footage.start_seconds,
-        end_time=footage.end_seconds,
+        file=printable(video.name + (video.path.suffix if video.path else "")),
+        fingerprint=content.fingerprint,
+        start_time=encoded.start_seconds,
+        end_time=encoded.end_seconds,
         start_frame=0,
         frames=len(clip),
+        cut_from=content.cut_from,
     )
     return Record(
-        fps=float(fps),
+        fps=float(encoded.fps),
         frames=len(clip),
-        duration=float(len(clip) / fps),
-        width=footage.size.width,
-        height=footage.size.height,
+        duration=float(len(clip) / encoded.fps),
+        width=encoded.size.width,
+        height=encoded.size.height,
         source=source,
         split=video.split,
         tier=tier_of(examination, clip),
         labels_from="detector" if video.spans is None else "dataset",
-        complete=video.complete,
+        complete=video.complete and not (video.is_held_out and video.spans is None),
         segments=[
-            Segment.at_rate(c.span[0] - clip.start, c.span[1] - clip.start, fps, c.family) for c in cases if c.is_label
+            Segment.at_rate(start - clip.start, end - clip.start, encoded.fps, family)
+            for (start, end), family in labelling.segments
+            if start in clip
         ],
         shots=[use],
-        events=events,
+        events=[
+            *events("case", ((case.span, case.action, case.reason) for case in cases_in(examination, clip))),
+            *events("given", ((case.given, case.action, now(case)) for case in examination.cases)),
+            *events("ignore", ((span, "unknown", "") for span in sorted([*examination.ignore, *labelling.unknown]))),
+        ],
+        made_by=code_version(),
     )
 
 
-def encode_clips(path: Path, clips: Sequence[range], max_side: int, encoding: Encoding) -> Iterator[Footage]:
-    """Every source frame is kept and shown at the nominal rate, so frame numbers carry over exactly."""
+def encode_clips(
+    path: Path, clips: Sequence[range], max_side: int, encoding: Encoding, comment: str = ""
+) -> Iterator[EncodedClip]:
+    """The `clips` of the video at `path`, at most `max_side` pixels large, and tagged with `comment`.
+
+    Every source frame is kept, so frame numbers carry over exactly, and shown at the clip's mean rate.
+    """
     with VideoReader(path) as reader:
-        frames = reader.frames()
-        first = next(frames)
-        shown = display_size(first.raw, reader.pixel_aspect)
-        size = shown.scaled(min(1, max_side / max(shown)))
-        normalise, frames = Normaliser(size, reader.pixel_aspect, stretch=True), chain([first], frames)
-        for clip in clips:
-            file, times = io.BytesIO(), []
-            with VideoWriter(file, size, reader.fps, encoding) as writer:
-                for frame in islice(frames, len(clip)):
-                    writer.write(normalise(frame.raw))
-                    times.append((frame.seconds, frame.end_seconds))
-                if len(times) < len(clip):
-                    raise InputError(path, "changed while it was being read")
-            yield Footage(file.getvalue(), size, times[0][0], times[-1][1])
+        for clip, (first, frames) in zip(clips, clip_frames(reader, clips)):
+            shown, fps = display_size(first), reader.timeline.fps(slice(clip.start, clip.stop + 1))
+            size = shown.scaled(min(1, max_side / max(shown)))
+            file, normalise = io.BytesIO(), Normaliser(size, fit="pad")
+            with VideoWriter(file, size, fps, encoding, comment=comment) as writer:
+                for frame in frames:
+                    writer.write(normalise(frame))
+            yield EncodedClip(file.getvalue(), size, fps, first.seconds, frame.end_seconds)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from trainer.compact.detector import CompactDetector
-from trainer.detection import detect_in
-from trainer.pyscenedetect import Adaptive
-from trainer.windows import Frame, Window, Windowing
+from trainer.detect.detection import detect_in
+from trainer.detect.second_opinion import Adaptive
+from trainer.detect.windows import Frame, Window, Windowing
+from trainer.models.compact.detector import CompactDetector
 from transitions.labels import Segment
 from transitions.picture import Size, mean_difference
 from transitions.video.reader import VideoReader
@@ -31,8 +31,8 @@ class Evidence:
     damage: list[str]
 
 
-class _Witness:
-    """A detector that also keeps what it saw."""
+class _RecordingDetector:
+    """A detector that also keeps its per-frame scores and the other evidence."""
 
     def __init__(self, detector: CompactDetector) -> None:
         self._detector, self._adaptive = detector, Adaptive(min_shot_frames=1)
@@ -59,15 +59,15 @@ class _Witness:
 
 
 def gather_evidence(path: Path, detector: CompactDetector) -> Evidence:
-    witness = _Witness(detector)
+    recorder = _RecordingDetector(detector)
     with VideoReader(path, draft=True) as reader:
-        detection = detect_in(reader, witness, Windowing())
+        detection = detect_in(reader, recorder, Windowing())
     return Evidence(
-        np.array([*witness.times, detection.duration]),
+        np.array([*recorder.times, detection.duration]),
         reader.fps,
         detection.segments,
-        np.concatenate(witness.probabilities),
-        witness.cuts,
-        np.array(witness.differences),
+        np.concatenate(recorder.probabilities),
+        recorder.cuts,
+        np.array(recorder.differences),
         detection.damage,
     )

@@ -1,19 +1,27 @@
 """One video from its given labels to its final cases."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from relabel import corrections
 from relabel.audit import frame_pairs, nearest_frames
-from relabel.cases import Case
+from relabel.cases import Case, plain_family
 from relabel.evidence import gather_evidence
 from relabel.public import Finding, Pair, PublicVideo
 from relabel.reconcile import reconcile
-from trainer.compact.detector import CompactDetector
+from trainer.models.compact.detector import CompactDetector
 from transitions.labels import Segment, VideoLabels
 
 _HARMLESS_FRAME_COUNT_ERROR = 2
+
+
+class Labelling(NamedTuple):
+    segments: Sequence[tuple[Pair, str | None]]
+    """Each with its family."""
+    unknown: Sequence[Pair]
+    """Spans to ignore, besides the dataset's own."""
 
 
 class Examination(BaseModel):
@@ -26,6 +34,7 @@ class Examination(BaseModel):
     best_tier: int
     """The best that its clips can reach without a review."""
     findings: list[Finding]
+    damage: list[str] = []
     seconds_of: dict[int, float]
     """The times of the frames that its spans end on."""
 
@@ -35,33 +44,44 @@ class Examination(BaseModel):
             start_time=start_time, end_time=end_time, start_frame=span[0], end_frame=span[1], transition_type=family
         )
 
-    @property
-    def unknown(self) -> list[Pair]:
-        return sorted([*self.ignore, *(case.span for case in self.cases if case.is_unknown)])
+    def entry(self, labelling: Labelling) -> VideoLabels:
+        """As an entry of a label file, with the dataset's own ignore spans."""
+        ignore = [self.segment(span) for span in sorted([*self.ignore, *labelling.unknown])]
+        segments = [self.segment(span, family) for span, family in labelling.segments]
+        return VideoLabels(duration=self.duration, segments=segments, ignore=ignore, damage=self.damage)
 
     @property
-    def labels(self) -> VideoLabels:
-        segments = [self.segment(case.span, case.family) for case in self.cases if case.is_label]
-        return VideoLabels(duration=self.duration, segments=segments, ignore=list(map(self.segment, self.unknown)))
+    def repaired(self) -> Labelling:
+        """The labels as the detector would have them."""
+        unknown = [case.span for case in self.cases if case.is_unknown]
+        return Labelling([(case.span, case.family) for case in self.cases if case.is_label], unknown)
+
+    def published(self, video: PublicVideo) -> Labelling:
+        """The labels that the dataset gets. A held-out split is what detectors are judged by, so ours has no say."""
+        if not video.is_held_out:
+            return self.repaired
+        answers = [(case.answer, case) for case in self.cases if case.answer]
+        segments = [(span, case.family if span == case.span else plain_family(span)) for span, case in answers]
+        return Labelling(sorted(segments), [(0, self.frames - 1)] if video.spans is None else [])
 
     @property
-    def given_labels(self) -> VideoLabels:
-        segments = list(map(self.segment, sorted(case.given for case in self.cases if case.given)))
-        return VideoLabels(duration=self.duration, segments=segments, ignore=list(map(self.segment, self.ignore)))
+    def given(self) -> Labelling:
+        return Labelling([(span, None) for span in sorted(case.given for case in self.cases if case.given)], [])
 
 
 def examine(video: PublicVideo, decisions: Sequence[corrections.Decision], detector: CompactDetector) -> Examination:
+    """Weighs the labels of `video` against what `detector` sees in it, and applies a person's `decisions`."""
     assert video.path
     evidence = gather_evidence(video.path, detector)
     times, frames = evidence.times, len(evidence.times) - 1
     findings = [Finding(video.name, "damaged video", "; ".join(evidence.damage[:3]))] if evidence.damage else []
     labels = frame_pairs(video, times, float(evidence.fps) if evidence.damage else None, findings)
     cases = corrections.apply(decisions, reconcile(labels, evidence), frames)
-    ends = (sorted(min(frame, frames - 1) for frame in nearest_frames(span, times)) for span in video.ignore_seconds)
-    ignore = [(start, end) for start, end in ends]
+    ends = (nearest_frames(span, times) if video.unit == "seconds" else span for span in video.ignore)
+    ignore = [(min(int(min(span)), frames - 1), min(int(max(span)), frames - 1)) for span in ends]
     other_version = abs((video.frame_count or frames) - frames) > _HARMLESS_FRAME_COUNT_ERROR
     doubtful = video.spans is None or not video.complete or bool(evidence.damage) or other_version
-    spans = [*ignore, *(span for case in cases for span in (case.span, case.given) if span)]
+    spans = [(0, frames - 1), *ignore, *(span for case in cases for span in (case.span, case.given) if span)]
     return Examination(
         cases=cases,
         ignore=ignore,
@@ -70,5 +90,6 @@ def examine(video: PublicVideo, decisions: Sequence[corrections.Decision], detec
         fps=evidence.fps.as_integer_ratio(),
         best_tier=3 if doubtful else 1,
         findings=findings,
+        damage=evidence.damage,
         seconds_of={frame: times[frame] for span in spans for frame in span},
     )

@@ -1,12 +1,19 @@
 """A public dataset as its files state it."""
 
+import os
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
-from transitions.sources.listing import VIDEO_SUFFIXES, printable, walk
+from transitions.dataset.record import TRAINING_SPLITS
+from transitions.errors import InputError
+from transitions.labels import VideoLabels
+from transitions.sources.inputs import VIDEO_SUFFIXES, video_id, walk
+
+_LABEL_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".pickle", ".xlsx", ".xls", ".ods", ".parquet", ".edl")
+NOT_READ = "file not read"
 
 Pair = tuple[int, int]
 """The outgoing shot's last frame and the incoming one's first."""
@@ -31,7 +38,22 @@ class PublicVideo:
     unit: Literal["frames", "seconds"] = "frames"
     frame_count: int | None = None
     complete: bool = True
-    ignore_seconds: list[tuple[float, float]] = field(default_factory=list)
+    ignore: list[tuple[float, float]] = field(default_factory=list)
+    """Spans that are neither transitions nor known to be clean."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.split}/{self.name}"
+
+    @property
+    def is_held_out(self) -> bool:
+        return self.split not in TRAINING_SPLITS
+
+    def take(self, labels: VideoLabels) -> Self:
+        """Sets its labels from an entry of a label file."""
+        self.unit, self.spans = "seconds", [(span.start_time, span.end_time) for span in labels.segments]
+        self.ignore = [(span.start_time, span.end_time) for span in labels.ignore]
+        return self
 
 
 @dataclass
@@ -44,53 +66,86 @@ class PublicDataset:
 
 
 class Folder:
-    """The files of a dataset, with its videos perhaps kept elsewhere."""
+    """The files of a dataset.
 
-    def __init__(self, root: Path, video_root: Path | None = None, without: Path | None = None) -> None:
-        self.root, self.video_root, self._without = root, video_root or root, without
+    Args:
+        root: Where its labels are.
+        video_root: Where its videos are, which may be the same.
+        videos: All the videos below that.
+    """
 
-    @cached_property
-    def videos(self) -> list[Path]:
-        return walk(self.video_root, VIDEO_SUFFIXES, self._without)
-
-    @cached_property
-    def _texts(self) -> list[Path]:
-        return walk(self.root, frozenset({".txt", ".csv", ".tsv", ".json", ".pickle"}), self._without)
-
-    def files(self, pattern: str) -> list[Path]:
-        """Those whose path ends as the lower-case pattern says, in any letter case."""
-        return [path for path in self._texts if Path(str(path.absolute()).lower()).match(pattern)]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        by_name = defaultdict(list)
-        for path in self.videos:
+    def __init__(self, root: Path, video_root: Path, videos: Sequence[Path]) -> None:
+        self.root, self.video_root, self.videos = root, video_root, videos
+        texts = (path for path in sorted(walk(root, defaultdict(list))) if path.suffix.lower() in _LABEL_SUFFIXES)
+        self._texts = {path: Path(str(path.absolute()).lower()) for path in texts}
+        self.unread = dict.fromkeys(self._texts, "in no known label format")
+        """The files that no reader has taken, each with the reason."""
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for path in videos:
             for name in {path.name.lower(), path.stem.lower()}:
-                by_name[name].append(path)
-        return by_name
+                self._by_name[name].append(path)
+        self._folder_names = {name for path in videos for name in self._folders_of(path)}
+        self._folder_splits = set(map(split_named, self._folder_names))
 
-    def matches(self, name: str) -> list[Path]:
-        """The videos that a name may mean. It may lack its extension, or have another."""
-        wanted = Path(name.lower().replace("\\", "/"))
-        found = self._by_name.get(wanted.name) or self._by_name.get(without_extension(wanted.name), [])
-        folders = tuple(part for part in wanted.parts[:-1] if part != "..")
-        inside = [
-            path for path in found if folders and Path(str(path).lower()).parts[-1 - len(folders) : -1] == folders
+    def files(self, pattern: str, *, take: bool = True) -> list[Path]:
+        """Those whose path ends as the lower-case `pattern` says. With `take` they count as read."""
+        found = [path for path, lowered in self._texts.items() if lowered.match(pattern)]
+        for path in found if take else ():
+            self.unread.pop(path, None)
+        return found
+
+    def _folders_of(self, video: Path) -> list[str]:
+        return [name.lower() for name in video.parts[len(self.video_root.parts) : -1]]
+
+    def video(self, name: str, file: Path, split: str | None = None) -> Path | None:
+        """The one video that a label can mean, or None. If it can mean several, that is an error.
+
+        Args:
+            name: As the label gives it. It may lack its extension or some folders, or have another letter case.
+            file: The label file. Where videos are sorted into folders, those that it lies in count as well.
+            split: The label's, if it says.
+        """
+        wanted = Path(name.replace("\\", "/"))
+        found = self._by_name.get(wanted.name.lower()) or self._by_name.get(without_extension(wanted.name.lower()), [])
+        named_folders = [part.lower() for part in wanted.parent.parts if part not in ("..", wanted.anchor)]
+        hints = named_folders or [part.lower() for part in file.relative_to(self.root).parent.parts]
+        required = self._folder_names.intersection(hints)
+        found = [path for path in found if self._lies_in(path, named_folders, required)]
+        if split and not named_folders:
+            found = [path for path in found if self._may_be_of(path, split)]
+        exact = {os.path.abspath(base / wanted.parent) for base in (file.parent, self.video_root)}  # noqa: PTH100
+        preferences: list[Callable[[Path], bool]] = [
+            lambda path: bool(split) and self.named_split(path) == split,
+            lambda path: path.parent == file.parent / wanted.parent,
+            lambda path: os.path.abspath(path.parent) in exact,  # noqa: PTH100
+            lambda path: wanted.name in (path.name, path.stem),
         ]
-        return inside or found
+        for is_preferred in preferences:
+            found = list(filter(is_preferred, found)) or found
+        if len(found) > 1:
+            raise InputError(file, f"'{name}' could be {found[0]} or {found[1]}; name the video with its folder")
+        return found[0] if found else None
 
-    def video(self, name: str, near: Path | None = None) -> Path | None:
-        """Of several videos with this name, the one that shares the most folders with `near`."""
-        parts = set((near or Path()).parts)
-        return max(self.matches(name), key=lambda path: (len(parts & set(path.parts)), -len(path.parts)), default=None)
+    def _lies_in(self, video: Path, named_folders: Sequence[str], required: set[str]) -> bool:
+        """The two paths must end alike, as far as the shorter one goes."""
+        own = self._folders_of(video)
+        return required <= set(own) and all(a == b for a, b in zip(reversed(own), reversed(named_folders)))
+
+    def _may_be_of(self, video: Path, split: str) -> bool:
+        """A label may hold out a video from a folder called train, unless its split has a folder of its own."""
+        own = self.named_split(video)
+        return own in (None, split) or (own == "train" and split not in self._folder_splits)
 
     def id_of(self, video: Path) -> str:
-        return printable(video.relative_to(self.video_root).with_suffix("").as_posix())
+        return video_id(video, self.video_root)
+
+    def named_split(self, video: Path) -> str | None:
+        """By the folders below the root that the video lies in."""
+        return next(filter(None, map(split_named, reversed(self._folders_of(video)))), None)
 
     def split_of(self, video: Path | None) -> str:
-        """By the folders that it lies in."""
-        folders = (self.video_root.resolve().name, *video.relative_to(self.video_root).parts[:-1]) if video else ()
-        return next((split for folder in reversed(folders) if (split := split_named(folder))), "train")
+        """Its `named_split`, or else the root's, or else train."""
+        return (video and self.named_split(video)) or split_named(self.video_root.resolve().name) or "train"
 
 
 def split_named(word: str) -> str | None:
@@ -98,6 +153,7 @@ def split_named(word: str) -> str | None:
         "train": ("train", "training"),
         "val": ("val", "valid", "validation", "dev"),
         "test": ("test", "testing", "eval"),
+        "only_gradual": ("only_gradual",),
     }
     return next((split for split, words in names.items() if word.strip().lower() in words), None)
 

@@ -9,7 +9,7 @@ from relabel.audit import LONGEST_PLAUSIBLE_FRAMES
 from relabel.cases import Action, Case, plain_family
 from relabel.evidence import Evidence
 from relabel.public import Pair
-from trainer.compact.steps import decode
+from trainer.models.compact.steps import decode
 from trainer.scoring.std import SpanIndex
 
 # How far from its transition a public label may lie.

@@ -31,6 +31,13 @@ def shots(tmp_path_factory):
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
 def run():
     """Calls the command in this process, and checks its exit status."""
 

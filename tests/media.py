@@ -1,5 +1,6 @@
 """Videos for the tests, made from the built-in scenes and with the FFmpeg executable."""
 
+import csv
 import socket
 import subprocess
 import sys
@@ -10,11 +11,13 @@ import cv2
 import imageio_ffmpeg
 import numpy as np
 
+from transitions.dataset.reader import Dataset, iterate
 from transitions.picture import Size
 from transitions.sources.scenes import Scene
 from transitions.video.encoder import Encoding, encode
 from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
+from transitions.video.sound import SoundReader, sound_tracks
 
 FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
 SIZE, FPS = Size(128, 72), Fraction(25)
@@ -38,14 +41,29 @@ def write_video(path, pictures, fps=FPS, crf=0, sound=None):
 
 def read_pictures(source):
     with VideoReader(source) as reader:
-        frames = [frame.raw for frame in reader.frames()]
-        normalise = Normaliser(display_size(frames[0], reader.pixel_aspect), reader.pixel_aspect)
+        frames = list(reader.frames())
+        normalise = Normaliser(display_size(frames[0]))
         return [normalise(frame) for frame in frames]
 
 
 def read_times(path):
     with VideoReader(path) as reader:
         return [frame.seconds for frame in reader.frames()], reader.damage
+
+
+def read_sound(path, samples, track=0):
+    """One channel of the file's nth sound track."""
+    with SoundReader(path, sound_tracks(path)[track]) as reader:
+        return reader.read(0, samples)[0]
+
+
+def read_rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def read_records(folder):
+    dataset = Dataset(folder)
+    return [dataset.record(row) for row in iterate(dataset.index)]
 
 
 def edit(*parts, seed=""):
@@ -72,6 +90,11 @@ def tone(hertz, seconds):
 
 def command(*arguments):
     return [sys.executable, "-m", "engine", *map(str, arguments)]
+
+
+def command_in(folder, *arguments, **options):
+    """Runs the command in a process of its own."""
+    return subprocess.run(command(*arguments), cwd=folder, capture_output=True, text=True, **options)
 
 
 def snapshot(folder):

@@ -3,6 +3,7 @@
 Options added at the end of a line make its job small.
 """
 
+import inspect
 import re
 import runpy
 import shlex
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-import engine.synthesis
+import engine.api.synth
 from engine.cli import main
 from tests.media import edit, write_video
 from transitions.labels import Segment, VideoLabels, write_label_file
@@ -33,6 +34,12 @@ def commands_in(text):
     return [shlex.split(re.sub(r"\$\w+", "1", line), comments=True)[1:] for line in lines]
 
 
+def without_options(arguments, replaced):
+    """An option may not be given twice."""
+    places = {place for place, word in enumerate(arguments) if word.startswith("--") and word in replaced}
+    return [word for place, word in enumerate(arguments) if not {place, place - 1} & places]
+
+
 def blocks_in(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
@@ -51,6 +58,13 @@ def test_every_help_has_an_example(name):
     assert any(call[0] == name for call in commands_in(help_of(main.commands[name])))
 
 
+@pytest.mark.parametrize("name", engine.__all__)
+def test_every_argument_is_documented(name):
+    function = getattr(engine, name)
+    documented = re.findall(r"^ +(\w+): |`(\w+)`", function.__doc__, re.MULTILINE)
+    assert set(inspect.signature(function).parameters) <= {a or b for a, b in documented}
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder, truth = tmp_path_factory.mktemp("user"), {}
@@ -58,8 +72,8 @@ def home(tmp_path_factory):
         pictures, pairs = edit(60, 60, seed=name)
         write_video(folder / "footage" / f"{name}.mp4", pictures, crf=18)
         truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pairs[0], 25)])
-    for name in ("truth.json", "transitions.json"):
-        write_label_file(folder / name, truth)
+    write_label_file(folder / "truth.json", truth)
+    engine.detect(folder / "footage", out=folder / "transitions.json")
     shutil.copy(folder / "footage" / "a.mp4", folder / "film.mp4")
     (folder / "clipshots" / "annotations").mkdir(parents=True)
     for split in ("train", "test"):
@@ -95,7 +109,8 @@ def test_commands(home, done, source, run, monkeypatch):
         # Each page starts from nothing, so its outputs go to a folder of their own.
         fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"]}.get(name)
         own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}"] * ("=" in line)
-        assert run(name, *arguments, *SMALLER.get(name, ()), *own).stdout
+        added = [*SMALLER.get(name, ()), *own]
+        assert run(name, *without_options(arguments, added), *added).stdout
 
 
 @pytest.mark.xdist_group("docs")
@@ -104,8 +119,8 @@ def test_python_and_yaml(home, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("footage", "film.mp4"):
         (tmp_path / name).symlink_to(home / name)
-    synth = engine.synthesis.synth
-    monkeypatch.setattr(engine.synthesis, "synth", lambda n, **options: synth(2, **options | {"workers": 1}))
+    synth = engine.api.synth.synth
+    monkeypatch.setattr(engine.api.synth, "synth", lambda n, **options: synth(2, **options | {"workers": 1}))
     if "data/synth/" in page.read_text():
         engine.synth(2, size="64x36")
     for block in blocks_in(page, "python"):

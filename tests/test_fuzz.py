@@ -6,17 +6,17 @@ from random import Random
 import pytest
 
 from relabel.audit import format_audit
-from relabel.corrections import Corrections
+from relabel.corrections import read_decisions
 from relabel.formats import read_dataset
 from relabel.public import Folder
+from trainer.models.vlm.prompt import parse_answer
 from trainer.scoring.report import score
 from trainer.training.recipe import load_recipe
-from trainer.vlm.prompt import parse_answer
-from transitions.config import read_yaml
 from transitions.dataset.part import Part
 from transitions.errors import EngineError, InputError, UsageError
+from transitions.io.config import read_yaml
 from transitions.labels import read_label_file
-from transitions.sources.listing import read_shot_list
+from transitions.sources.shot_list import read_shot_list
 from transitions.synthesis.settings import load_settings
 from transitions.synthesis.synthesiser import parse_fps, parse_size
 
@@ -44,11 +44,13 @@ PIECES = [
 LABELS = json.dumps(
     {"a": {"duration": 9, "segments": [{"start_time": 1, "end_time": 2, "start_frame": 3, "end_frame": 4}]}}
 )
+SNAPSHOTS = {"d": {"train/a": "f"}}
 DECISION = {"split": "train", "video": "a", "proposed": [1, 2], "verdict": "accept", "span": [1, 3]}
 
 
 def dataset(path):
-    public = read_dataset(Folder(next(parent for parent in path.parents if parent.name == "root")))
+    root = next(parent for parent in path.parents if parent.name == "root")
+    public = read_dataset(Folder(root, root, []))
     return format_audit(public, public.findings)
 
 
@@ -65,7 +67,10 @@ CASES = {
     "shots.csv": ("path,start,end\na.mp4,1.5,0:01:02\nb.mp4,,\n", read_shot_list),
     "shots.jsonl": ('{"path": "a.mp4", "start": 1.5, "end": "1:02"}\n', read_shot_list),
     "truth.json": (LABELS, scored),
-    "corrections.json": (json.dumps({"dataset": "d", "decisions": [DECISION]}), lambda p: Corrections.read(p, "d")),
+    "corrections.json": (
+        json.dumps({"dataset": "d", "decisions": [DECISION]}),
+        lambda p: read_decisions(p, SNAPSHOTS, ()),
+    ),
     "recipe.yaml": ("model: {flow: true}\ndata:\n  sources: {a: {dataset: d}}\ntraining: {steps: 5}\n", load_recipe),
     "child.yaml": ("extends: absent.yaml\nmodel: {kind: vlm, base: b}\n", load_recipe),
     "config.yaml": ("shots: {per_video: [2, 3]}\nlooks:\n  crop: {share: 0.5}\n", lambda p: load_settings(config=p)),

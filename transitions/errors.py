@@ -1,6 +1,13 @@
-"""The errors that a user can cause, and so must be able to read."""
+"""The errors that a user can cause, and so must be able to read, and the log for all other messages."""
 
+import errno
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
+
+log = logging.getLogger("engine")
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class EngineError(Exception):
@@ -21,3 +28,16 @@ class InputError(EngineError):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.reason}"
+
+
+@contextmanager
+def blamed_on(file: str | PathLike[str]) -> Iterator[None]:
+    """Makes whatever goes wrong inside an `InputError` of that file. A full disk is no file's fault."""
+    try:
+        yield
+    except EngineError:
+        raise
+    except Exception as error:  # a library may raise anything on a file that nobody foresaw
+        if getattr(error, "errno", None) in DISK_FULL:
+            raise
+        raise InputError(file, f"{type(error).__name__}: {error}") from error

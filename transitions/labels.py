@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
-from transitions.config import describe
 from transitions.errors import InputError
-from transitions.files import read_json, write_text
+from transitions.io.config import describe
+from transitions.io.files import read_json, write_text
 
 
 class Segment(BaseModel):
@@ -45,6 +45,10 @@ class Segment(BaseModel):
         if self.start_frame is None or self.end_frame is None:
             raise ValueError(f"the segment at {self.start_time} s has no frame numbers")
         return self.start_frame, self.end_frame
+
+    def overlaps(self, other: "Segment") -> bool:
+        """Whether they share more than an end frame."""
+        return max(self.start_time, other.start_time) < min(self.end_time, other.end_time)
 
     def touches(self, other: "Segment") -> bool:
         return max(self.start_time, other.start_time) <= min(self.end_time, other.end_time)

@@ -8,7 +8,7 @@ from pathlib import Path
 from relabel.formats.std import std_id
 from relabel.public import Finding, Folder, Pair, PublicDataset, PublicVideo
 from transitions.errors import InputError
-from transitions.files import read_text
+from transitions.io.files import read_text
 from transitions.labels import read_label_file
 
 UNSPLIT = "unsplit"
@@ -28,6 +28,7 @@ class _Block:
 def read(folder: Folder) -> PublicDataset | None:
     if not (files := folder.files("kuaishou_v2.txt")):
         return None
+    folder.unread |= dict.fromkeys(files[1:], f"only {files[0]} is read")
     dataset = PublicDataset("AutoShot", [], f"{folder.video_root}, in any subfolder, as <digits>.mp4")
     blocks: dict[str, _Block] = {}
     for block in _blocks(files[0], dataset.findings):
@@ -42,9 +43,8 @@ def read(folder: Folder) -> PublicDataset | None:
     for name, block in blocks.items():
         # All 200 test videos are in the dialect that has frame counts.
         split = ("test" if name in test_names else "train") if test_names else UNSPLIT if block.frame_count else "train"
-        dataset.videos.append(
-            PublicVideo(name, split, folder.video(f"{name}.mp4"), list(block.pairs), "frames", block.frame_count)
-        )
+        path = folder.video(f"{name}.mp4", files[0])
+        dataset.videos.append(PublicVideo(name, split, path, list(block.pairs), "frames", block.frame_count))
     return dataset
 
 

@@ -1,14 +1,13 @@
 """ClipShots: annotations/<split>.json, video_lists/<split>.txt and videos/<split>/."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from relabel.public import Finding, Folder, PublicDataset, PublicVideo, without_extension
-from transitions.config import describe
 from transitions.errors import InputError
-from transitions.files import read_json, read_text
+from transitions.io.config import describe
+from transitions.io.files import read_json, read_text
 
 _SPLITS = ("train", "val", "test", "only_gradual")
 _Frame = Annotated[int, Field(gt=-(2**31), lt=2**31)]
@@ -20,18 +19,18 @@ class _Entry(BaseModel):
 
 
 def read(folder: Folder) -> PublicDataset | None:
-    files = {split: path for split in _SPLITS for path in folder.files(f"annotations/{split}.json")}
+    files = [(split, path) for split in _SPLITS for path in folder.files(f"annotations/{split}.json")]
     if not files:
         return None
     dataset = PublicDataset("ClipShots", [], str(folder.video_root / "videos" / "<split>" / "<name>.mp4"))
-    for split, path in files.items():
+    for split, path in files:
         try:
             entries = TypeAdapter(dict[str, _Entry]).validate_python(read_json(path))
         except ValidationError as error:
             raise InputError(path, f"not ClipShots annotations: {describe(error)}") from None
         for name, entry in entries.items():
             video = PublicVideo(
-                without_extension(name), split, folder.video(name, Path(split)), list(entry.transitions)
+                without_extension(name), split, folder.video(name, path, split), list(entry.transitions)
             )
             video.frame_count = entry.frame_num or None
             # That split was searched for gradual transitions only.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relabel.public import Folder, PublicDataset, PublicVideo
 from transitions.errors import InputError
-from transitions.files import read_text
+from transitions.io.files import read_text
 
 _ROW = re.compile(r"(\d{1,9})[\s,;]+(\d{1,9})[\s,;]*")
 
@@ -31,7 +31,9 @@ def read_bbc(folder: Folder) -> PublicDataset | None:
     # The original files are one frame early, as TransNetV2's loader has it. Zenodo's are used as they are.
     for pattern, shift in (("fixed/[0-9][0-9]-scenes.txt", 0), ("shots/[0-9][0-9]*.txt", 1)):
         if files := {f"bbc_{path.name[:2]}": path for path in folder.files(pattern)}:
-            videos = [PublicVideo(n, "test", folder.video(n), _read_pairs(path, shift)) for n, path in files.items()]
+            videos = [
+                PublicVideo(n, "test", folder.video(n, path), _read_pairs(path, shift)) for n, path in files.items()
+            ]
             return PublicDataset("BBC", videos, f"{folder.video_root}, as bbc_01.mp4 to bbc_11.mp4")
     return None
 
@@ -44,7 +46,7 @@ def read_rai(folder: Folder) -> PublicDataset | None:
                 path, "RAI's scene files group shots into stories; expected its shot files, labels/<n>_gt.txt"
             )
         return None
-    videos = [PublicVideo(name, "test", folder.video(name), _read_pairs(path)) for name, path in files.items()]
+    videos = [PublicVideo(name, "test", folder.video(name, path), _read_pairs(path)) for name, path in files.items()]
     return PublicDataset("RAI", videos, f"{folder.video_root}, as 1.mp4 to 10.mp4")
 
 
@@ -54,7 +56,7 @@ def read_scenes_text(folder: Folder) -> PublicDataset | None:
     names |= {path: path.name[: -len(".scenes.txt")] for path in folder.files("*.scenes.txt")}
     videos = []
     for file, name in names.items():
-        path = folder.video(name, file.parent)
+        path = folder.video(name, file)
         # That copy holds AutoShot's test videos only.
         split = "test" if "autoshot" in folder.root.resolve().name.lower() else folder.split_of(path)
         videos.append(PublicVideo(folder.id_of(path) if path else name, split, path, _read_pairs(file)))

@@ -14,18 +14,14 @@ def std_id(stem: str) -> str:
 def read(folder: Folder) -> PublicDataset | None:
     if not (files := folder.files("ground_truth.json")):
         return None
-    by_hash = {std_id(path.stem): path for path in folder.videos}
-    videos = [
-        PublicVideo(
-            name,
-            "val" if file.parent.name.endswith("_val") else "test",
-            by_hash.get(name) or folder.video(name, file.parent),
-            [(segment.start_time, segment.end_time) for segment in labels.segments],
-            "seconds",
-        )
-        for file in files
-        for name, labels in read_label_file(file).items()
-    ]
+    stems = {std_id(path.stem): path.stem for path in folder.videos}
+    videos = []
+    for file in files:
+        split = "val" if file.parent.name.endswith("_val") else "test"
+        for name, labels in read_label_file(file).items():
+            videos.append(PublicVideo(name, split, folder.video(stems.get(name, name), file), []).take(labels))
+    for unneeded in ("windows.json", "videos.json", "sources.json"):  # the rest of the package
+        folder.files(unneeded)
     return PublicDataset(
         "STD", videos, f"{folder.video_root}, in any subfolder, under their original names or their ids"
     )

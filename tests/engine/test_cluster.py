@@ -74,27 +74,28 @@ def test_a_crash_a_hang_and_an_unseen_folder_are_told_apart(head, tmp_path):
     program = f"""
 import os, shutil, time
 from pathlib import Path
-from engine.jobs import Workers, on_ray, require_on_nodes
+from engine.jobs import run
+from engine.jobs.ray import on_ray
 
 def work(task):
     time.sleep(100 * (task == "hang"))
     return os._exit(1) if task == "crash" else task
 
+def outcomes(names, **options):
+    job = run.Job(work, [run.Task(name, name) for name in names], in_order=True, **options)
+    return [str(outcome) for _, outcome in run.run(job, 3)]
+
 with on_ray({head!r}, []):
-    require_on_nodes([Path("gone")])
-    with Workers(work, 3, lambda task: 3 if task == "hang" else 100) as pool:
-        print([result for _, result in pool.map([1, "crash", "hang", 2])])
+    print(outcomes(["1", "crash", "2"], shared_paths=[Path("gone")]))
+    print(outcomes(["hang"], slowness=3 / run.TIMEOUT_SECONDS))
     shutil.rmtree("gone")
-    with Workers(work, 1) as pool:
-        pool.call(1)
+    outcomes(["1"], shared_paths=[Path("gone")])
 """
     (tmp_path / "gone").mkdir()
     ran = subprocess.run(
         [command()[0], "-c", program], cwd=tmp_path, env=os.environ | RAY_CLIENT, capture_output=True, text=True
     )
-    assert (
-        "[1, Crash(reason='the worker process died twice on it'), Crash(reason='no result after 3 s'), 2]" in ran.stdout
-    )
+    assert "['1', 'crash: the worker process died twice on it', '2']\n['hang: no result after 3 s']" in ran.stdout
     assert f"cannot see {tmp_path / 'gone'}" in ran.stderr
 
 

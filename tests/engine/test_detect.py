@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 
 import engine
-from tests.media import SIZE, edit, read_pictures, scene_pictures, tone, write_video
-from trainer.compact.folder import BUNDLED
+from tests.media import SIZE, edit, read_pictures, read_sound, scene_pictures, tone, write_video
+from trainer.models.folders import BUNDLED
 from transitions.labels import read_label_file
 from transitions.picture import BLACK, solid
-from transitions.sources.listing import read_shot_list
+from transitions.sources.shot_list import read_shot_list
 from transitions.video.encoder import Encoding, VideoWriter
-from transitions.video.sound import SoundReader
 
 FILM_RATE = Fraction(24000, 1001)
 
@@ -78,15 +77,13 @@ def test_a_folder_skips_bad_files_and_resumes(tmp_path, run, monkeypatch):
         "sub/a.b": [(29, 30)],
     }
     (tmp_path / "in" / "bad.mp4").unlink()
-    monkeypatch.setattr(
-        "engine.batch.map_files", lambda task, items, *_: iter(()) if not items else pytest.fail("ran again")
-    )
+    monkeypatch.setattr("engine.jobs.local.ProcessWorker.call", lambda *_: pytest.fail("ran again"))
     run(*call)
     assert read_label_file(tmp_path / "out.json") == labels
 
 
 def test_shot_lists_for_editors(tmp_path, run):
-    import opentimelineio as otio
+    otio = pytest.importorskip("opentimelineio")
 
     video = write_video(tmp_path / "=v.mp4", edit(30, 45)[0])
     for suffix in ("otio", "edl", "csv"):
@@ -108,7 +105,7 @@ def test_split_is_frame_exact_and_keeps_sound(film, tmp_path, run):
     for row, first, last in zip(rows, edges[::2], edges[1::2], strict=True):
         assert (int(row["source_first_frame"]), int(row["source_last_frame"])) == (first, last)
         assert np.array_equal(read_pictures(tmp_path / row["path"]), pictures[first : last + 1])
-    before, after = (SoundReader(tmp_path / rows[n]["path"]).read(0, 60 * 2002)[0] for n in (0, 2))
+    before, after = (read_sound(tmp_path / rows[n]["path"], 60 * 2002) for n in (0, 2))
     assert np.abs(before).max() < 0.01 < 0.2 < np.abs(after[200:600]).max()
     assert "other settings" in run("split", path, "--out", tmp_path, status=2).stderr
 
@@ -140,6 +137,19 @@ def test_pyscenedetect_as_baseline_and_as_host(film):
     scenes = scenedetect.detect(str(film[0]), detector := TransitionDetector())
     assert_found(detector.segments, film[2])
     assert [start.frame_num for start, _ in scenes[1:4]] == [60, 61, 131]
+
+
+def test_pyscenedetects_callback_fires_for_each_transition(film, tmp_path):
+    import scenedetect
+
+    from trainer.pyscenedetect import TransitionDetector
+
+    for path, count in ((film[0], len(film[2])), (write_video(tmp_path / "short.mp4", edit(30, 30, 30)[0]), 2)):
+        manager, called = scenedetect.SceneManager(), []
+        manager.add_detector(TransitionDetector())
+        manager.detect_scenes(scenedetect.open_video(str(path)), callback=lambda _, at, seen=called: seen.append(at))
+        assert sorted(called) == [start for start, _ in manager.get_scene_list()[1:]]
+        assert len(called) == count
 
 
 def test_the_bundled_model_is_small_and_needs_no_torch(film):

@@ -5,15 +5,11 @@ import os
 import resource
 import shutil
 import subprocess
-import time
 
 import pytest
 
 import engine
-from engine.batch import run_batch
-from engine.journal import Journal
 from tests.media import command, edit, snapshot, write_video
-from transitions.errors import UsageError
 
 
 @pytest.fixture
@@ -54,7 +50,7 @@ def test_a_folder_that_cannot_be_written_is_named(work, run, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "room_bytes"), [("split", 13_000), ("relabel", 20_000), ("mix", 50_000), ("train", 100_000)]
+    ("name", "room_bytes"), [("split", 13_000), ("relabel", 30_000), ("mix", 50_000), ("train", 100_000)]
 )
 def test_a_write_that_fails_gives_one_message_and_resumes(work, run, name, room_bytes):
     ran = subprocess.run(
@@ -64,28 +60,13 @@ def test_a_write_that_fails_gives_one_message_and_resumes(work, run, name, room_
         text=True,
     )
     assert (ran.returncode, "Traceback" in ran.stderr) == (1, False), ran.stderr
-    assert "too large" in ran.stderr
+    assert any("too large" in line and ("out/" in line or "in/" in line) for line in ran.stderr.splitlines())
     run(name, *WRITERS[name])
     assert not list((work / "out").rglob("*.partial"))
     if name != "train":
         (work / "out").rename(work / "resumed")
         run(name, *WRITERS[name])
         assert snapshot(work / "resumed") == snapshot(work / "out")
-
-
-def test_a_file_that_crashes_or_hangs_its_worker_is_skipped_even_when_it_alone_is_left(tmp_path, monkeypatch):
-    def task(name, path):
-        time.sleep(100 * (name == "hang"))
-        return os._exit(1) if name == "crash" else name
-
-    files = {name: tmp_path / name for name in ("good", "crash", "hang")}
-    for path in files.values():
-        path.write_text("x")
-    monkeypatch.setattr("engine.batch._PATIENCE_SECONDS", 8)
-    for names in (files, ("good", "crash")):
-        outcome = run_batch(task, {name: files[name] for name in names}, Journal(tmp_path / "j", None), 2, "")
-        assert outcome.results == {"good": "good"}
-        assert [error.file for error in outcome.skipped] == [str(files[name]) for name in list(names)[1:]]
 
 
 def test_a_truncated_shard_is_named_by_all_that_read_it(work, run):
@@ -95,9 +76,7 @@ def test_a_truncated_shard_is_named_by_all_that_read_it(work, run):
     assert "is damaged" in engine.inspect("d", workers=1).read_text()
 
 
-def test_a_source_that_changes_is_examined_again_or_refused(work):
-    (work / "in" / "bad.mp4").write_text("keeps detect's progress")
-
+def test_a_source_that_changes_is_examined_again(work):
     def counts():
         found, clips = (
             engine.detect("in", out="p.json").videos["a"].segments,
@@ -107,12 +86,10 @@ def test_a_source_that_changes_is_examined_again_or_refused(work):
 
     assert counts() == (1, 2, 2, 2)
     engine.relabel("in", out="r")
-    before = snapshot(work / "r")
     write_video(work / "in" / "a.mp4", edit(60, seed="other")[0], crf=18)
     assert counts() == (0, 1, 1, 1)
-    with pytest.raises(UsageError, match="inputs was"):
-        engine.relabel("in", out="r")
-    assert snapshot(work / "r") == before
+    assert engine.relabel("in", out="r").actions == engine.relabel("in", out="fresh").actions == {"added": 1}
+    assert snapshot(work / "r") == snapshot(work / "fresh")
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@ import psutil
 import pytest
 
 import engine
-from engine.jobs import Workers
-from engine.lanes import Crash
 from tests.media import command, snapshot
 from transitions.errors import EngineError, UsageError
 
@@ -24,8 +22,8 @@ def make(shots, out, n=N, **changes):
     return engine.synth(n, shots=shots, out=out, **options)
 
 
-def start(shots, out, *more, **options):
-    flags = ("--size", "64x36", "--shard-size", 8, "--val-fraction", 0.2, "--no-screen", "--workers", 2)
+def start(shots, out, *more, workers=2, **options):
+    flags = ("--size", "64x36", "--shard-size", 8, "--val-fraction", 0.2, "--no-screen", "--workers", workers)
     call = command("synth", "--n", N, "--shots", shots, "--out", out, *flags, *more)
     return psutil.Popen(call, stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
 
@@ -67,7 +65,7 @@ def test_a_stopped_job_resumes_to_the_same_bytes(shots, whole, tmp_path, how):
 
 @pytest.mark.parametrize("parts", [("0/3", "1/3", "2/3"), ("1/2", "2/2", "1/3")])
 def test_parts_share_a_folder_even_if_they_overlap_by_mistake(shots, whole, tmp_path, parts):
-    processes = [start(shots, tmp_path, "--part", part, "--workers", 1) for part in parts]
+    processes = [start(shots, tmp_path, "--part", part, workers=1) for part in parts]
     messages = "".join(process.communicate(timeout=120)[1] for process in processes)
     assert "Traceback" not in messages
     assert [process.returncode for process in processes].count(0) >= (3 if parts[0] == "0/3" else 1), messages
@@ -143,21 +141,3 @@ def test_a_job_that_cannot_fit_is_refused(shots, tmp_path, monkeypatch):
     with pytest.raises(EngineError, match="does not fit"):
         make(shots, tmp_path)
     assert not snapshot(tmp_path)
-
-
-def test_a_task_that_crashes_or_hangs_costs_only_itself():
-    def work(task):
-        if task == "crash":
-            os.kill(os.getpid(), signal.SIGKILL)
-        time.sleep(100 if task == "hang" else 0)
-        return task * 2
-
-    with Workers(work, 2, lambda task: 2 if task == "hang" else 100) as pool:
-        results = dict(pool.map([1, "crash", 2, "hang", 3]))
-    assert results == {
-        1: 2,
-        "crash": Crash("the worker process died twice on it"),
-        2: 4,
-        "hang": Crash("no result after 2 s"),
-        3: 6,
-    }

@@ -10,7 +10,7 @@ import pytest
 import engine
 from tests.media import command, edit, snapshot, write_video
 from tests.servers import free_ports, seaweed, wait_until
-from transitions.storage import locate
+from transitions.io.storage import locate
 
 pytestmark = pytest.mark.xdist_group("s3")
 OPTIONS = {"size": "64x36", "shard_size": 4, "workers": 1}
@@ -32,7 +32,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 def stored(address):
     folder = locate(address)
     files = folder.fs.cat(folder.fs.find(folder.path))
-    return {name[len(folder.path) + 1 :]: data for name, data in files.items() if "/.call" not in name}
+    return {name[len(folder.path) + 1 :]: data for name, data in files.items() if "/." not in name}
 
 
 @pytest.mark.parametrize("format", ["shards", "files"])

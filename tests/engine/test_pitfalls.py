@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 import engine
+from engine.wiring.training_data import open_videos
 from tests.media import SIZE, edit, ffmpeg, read_pictures, read_times, tone, write_video
-from trainer.training.labelled import LabelledFolder
 from trainer.training.mix import StoredSource
+from trainer.training.recipe import Videos
 from transitions.dataset.reader import Dataset, iterate
 from transitions.labels import read_label_file
 from transitions.picture import Size
@@ -92,6 +93,8 @@ def test_split(folder, tmp_path):
     assert ([error.file for error in result.skipped], result.complete) == ([str(folder / "empty.mp4")], False)
     assert sorted(result.clips) == NAMES
     for name, clips in result.clips.items():
+        if name in DAMAGED:
+            continue
         assert [clip.start_seconds for clip in clips] == pytest.approx((0, *CUT_SECONDS), abs=0.03), name
         written = [read_pictures(tmp_path / clip.path) for clip in clips]
         (source,) = (path for path in folder.iterdir() if path.stem == name)
@@ -101,12 +104,14 @@ def test_split(folder, tmp_path):
 
 def test_shots_then_synth(folder, tmp_path):
     mined = engine.shots(folder, out=tmp_path / "shots.csv")
-    assert (len(mined.shots), len(mined.skipped)) == (3 * len(NAMES), 1)
+    whole = [shot for shot in mined.shots if shot.path.stem not in DAMAGED]
+    assert (len(whole), len(mined.skipped)) == (3 * (len(NAMES) - len(DAMAGED)), 1)
+    assert {path.stem for path in mined.damage} == set(DAMAGED)
     assert not any(
         shot.start_seconds < cut - 0.03 < shot.end_seconds - 0.01 for shot in mined.shots for cut in CUT_SECONDS
     )
     made = engine.synth(60, shots=tmp_path / "shots.csv", out=tmp_path / "d", size="64x36", audio=True)
-    assert {re.split(r"[/\\]", file)[-1] for file in made.skipped} <= {f"{name}.mp4" for name in DAMAGED}
+    assert not made.skipped
     dataset = Dataset(made.folder)
     used = {shot.file.rpartition(".")[0] for row in iterate(dataset.index) for shot in dataset.record(row).shots}
     assert used >= set(NAMES) - set(DAMAGED)
@@ -133,7 +138,7 @@ def test_inspect(folder, truth, tmp_path):
 
 
 def test_training_examples(folder, truth):
-    videos = LabelledFolder(folder, truth)
+    videos = open_videos("v", Videos(videos=folder, labels=truth))
     source, edges = StoredSource("s", videos, {1: 1}, 0), np.cumsum(videos.seconds)
     for name, edge in zip(NAMES, edges):
         example = source.draw(Size(64, 36), 500, (edge - 1) / edges[-1], Random(0))
@@ -146,7 +151,8 @@ def test_a_long_video_is_trained_on_and_drawn_a_piece_at_a_time(tmp_path):
     write_video(tmp_path / "in" / "v.mp4", (first * 70 + second * 70) * 10, fps=10)
     segments = [{"start_time": cut - 0.1, "end_time": cut} for cut in range(7, 140, 7)]
     (tmp_path / "t.json").write_text(json.dumps({"v": {"segments": segments}}))
-    source = StoredSource("s", LabelledFolder(tmp_path / "in", tmp_path / "t.json"), {1: 1}, 0)
+    videos = open_videos("v", Videos(videos=tmp_path / "in", labels=tmp_path / "t.json"))
+    source = StoredSource("s", videos, {1: 1}, 0)
     for pick in (0, 0.3, 0.99):
         example = source.draw(Size(64, 36), 1000, pick, Random(pick))
         changes = np.flatnonzero(np.diff(example.pictures, axis=0).any((1, 2))).tolist()

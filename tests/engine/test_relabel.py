@@ -61,12 +61,13 @@ def test_labels_are_repaired_and_tiered(relabelled):
     }
     assert [name for name, clip in clips.items() if not clip.complete] == ["partial"]
     for split, videos in LABELS.items():
-        labels = read_label_file(relabelled / "relabelled" / f"{split}.json")
+        labels = read_label_file(relabelled / ("proposed" if split == "test" else "relabelled") / f"{split}.json")
         assert labels.keys() == videos.keys()
         for name, entry in labels.items():
             first, dissolve, last = (segment.frames for segment in entry.segments)
             assert (first, dissolve, last) == ((39, 40), pytest.approx((79, 100), abs=3), (139, 140))
-            assert (clips[name].segments, clips[name].split) == (entry.segments, split)
+            assert clips[name].split == split
+            assert (clips[name].segments == entry.segments) == (split != "test")
             assert [list(span.frames) for span in clips[name].spans("given")] == videos[name]
     assert "train,shifted,moved,42,43,39,40," in (relabelled / "changes.csv").read_text()
 
@@ -146,7 +147,7 @@ def test_mix_packs_without_re_encoding_and_refuses_leaks(clipshots, relabelled, 
     assert mixed["key"].to_pylist()[2:] != sorted(mixed["key"].to_pylist()[2:])
     assert not engine.verify(tmp_path / "mixed", workers=1).damage
     (line,) = map(json.loads, (tmp_path / "mixed" / "chat" / "test.jsonl").read_text().splitlines())
-    assert json.loads(line["messages"][1]["content"])[0] == {"start_time": 1.56, "end_time": 1.6}
+    assert json.loads(line["messages"][1]["content"])[0] == {"start_time": 1.48, "end_time": 1.52}
     assert (tmp_path / "mixed" / "chat" / line["videos"][0]).is_file()
     engine.synth(
         6,

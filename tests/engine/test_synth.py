@@ -11,18 +11,12 @@ import pytest
 
 import engine
 from engine.cli import main
-from tests.media import ffmpeg, read_pictures, scene_pictures, write_video
+from tests.media import ffmpeg, read_pictures, read_records, read_sound, scene_pictures, write_video
 from transitions.dataset.reader import Dataset, iterate
 from transitions.labels import read_label_file
 from transitions.picture import to_rgb
-from transitions.video.sound import SoundReader
 
 SMALL = {"size": "64x36", "workers": 1, "screen": False}
-
-
-def records(folder):
-    dataset = Dataset(folder)
-    return [dataset.record(row) for row in iterate(dataset.index)]
 
 
 def test_frames_outside_labels_are_the_sources_own(shots, tmp_path, run):
@@ -63,7 +57,7 @@ def test_webdataset_and_hugging_face_load_it_even_when_it_starts_without_transit
 
     config = {"shots": {"single_shot_share": 0.8}, "transitions": {"edge_shares": {"fade_in": 0, "fade_out": 0}}}
     engine.synth(30, out=tmp_path / "d", config=config, val_fraction=0.2, seed=12, **SMALL)
-    everything = records(tmp_path / "d")
+    everything = read_records(tmp_path / "d")
     assert not any(record.segments for record in [r for r in everything if r.split == "val"][:5])
     assert any(record.segments for record in everything)
     samples = list(webdataset.WebDataset(sorted(map(str, tmp_path.glob("d/*/*.tar"))), shardshuffle=False))
@@ -85,8 +79,8 @@ def test_a_browser_plays_it(shots, tmp_path, page):
 
 def test_sound_follows_the_picture(shots, tmp_path):
     engine.synth(6, shots=shots, out=tmp_path, format="files", preset="paper", audio=True, **SMALL)
-    for row, record in zip(iterate(Dataset(tmp_path).index), records(tmp_path)):
-        sound = SoundReader(tmp_path / f"{row['key']}.mp4").read(0, record.frames * 1920)[0]
+    for row, record in zip(iterate(Dataset(tmp_path).index), read_records(tmp_path)):
+        sound = read_sound(tmp_path / f"{row['key']}.mp4", record.frames * 1920)
         joins = [event for event in record.events if event.kind == "join"]
         firsts, lasts = [0, *(join.end_frame for join in joins)], [*(join.start_frame for join in joins), record.frames]
         for shot, first, last in zip(record.shots, firsts, lasts):
@@ -122,22 +116,23 @@ def test_mixed_footage_stills_and_bad_files(shots, tmp_path, run):
         "--out",
         tmp_path / "d",
     )
-    assert len(made := records(tmp_path / "d")) == 12
+    assert len(made := read_records(tmp_path / "d")) == 12
     assert {shot.file for record in made for shot in record.shots} == {"-a b.c.MOV", "still.png", "1.mp4"}
     skipped = (tmp_path / "d" / "skipped.csv").read_text()
     assert all(text in skipped for text in ("empty.mp4,the file is empty", "short.mp4", "rotten.mp4,damaged"))
 
 
-def test_whole_files_are_screened_and_lists_are_trusted(shots, tmp_path):
+def test_what_has_no_times_is_screened_and_listed_times_are_trusted(shots, tmp_path):
     write_video(tmp_path / "in" / "two.mp4", scene_pictures("one", 75) + scene_pictures("two", 75))
     shutil.copy(shots / "0.mp4", tmp_path / "in")
-    (tmp_path / "list.csv").write_text("path\nin/two.mp4\nin/0.mp4\n")
+    (tmp_path / "list.csv").write_text("path,start,end\nin/two.mp4,0,6\nin/0.mp4,,\n")
+    (tmp_path / "bare.csv").write_text("path,start,end,score\nin/two.mp4,,,3\nin/0.mp4,0,4,5\n")
 
     def crosses_the_cut(given):
         uses = [use for video in engine.stream(range(8), shots=given, preset="paper") for use in video.record.shots]
         return {use.start_time < 3 < use.end_time for use in uses if use.file == "two.mp4"}
 
-    assert crosses_the_cut(tmp_path / "in") == {False}
+    assert crosses_the_cut(tmp_path / "in") == crosses_the_cut(tmp_path / "bare.csv") == {False}
     assert crosses_the_cut(tmp_path / "list.csv") == {True}
 
 
@@ -155,7 +150,7 @@ def test_a_users_effect_from_the_docs_works(tmp_path, run, pytestconfig):
     (plugin := tmp_path / "mine.py").write_text(source)
     call = ("synth", "--n", 3, "--size", "64x36", "--plugin", plugin, "--effects", "checkers", "--out", tmp_path / "d")
     run(*call)
-    assert {segment.transition_type for record in records(tmp_path / "d") for segment in record.segments} == {
+    assert {segment.transition_type for record in read_records(tmp_path / "d") for segment in record.segments} == {
         "checkers"
     }
     plugin.write_text(source.replace("randint(4,", "randint(5,"))
@@ -173,7 +168,8 @@ def test_a_dry_run_reports_and_writes_nothing(tmp_path, run):
     "wrong", [("--size", "65x36"), ("--fps", "0"), ("--crf", 99), ("--effects", "wype"), ("--n", 0), ("--preset", "x")]
 )
 def test_a_wrong_call_exits_with_2(tmp_path, run, wrong):
-    assert str(wrong[1]) in run("synth", "--n", 1, "--out", tmp_path / "d", *wrong, status=2).stderr
+    count = () if "--n" in wrong else ("--n", 1)
+    assert str(wrong[1]) in run("synth", *count, "--out", tmp_path / "d", *wrong, status=2).stderr
     assert not (tmp_path / "d").exists()
 
 

@@ -13,15 +13,16 @@ from safetensors.torch import load_file
 
 import engine
 from tests.media import command, edit, run_in_two_processes, write_video
-from trainer.compact.batches import targets
-from trainer.compact.detector import CompactDetector
-from trainer.compact.folder import BUNDLED, WEIGHTS_FILE
-from trainer.compact.inputs import SIZE, network_inputs
-from trainer.compact.network import Network
-from trainer.training.examples import Example
-from trainer.training.labelled import LabelledVideo
+from trainer.detect.windows import Frame
+from trainer.models.compact.batches import targets
+from trainer.models.compact.detector import CompactDetector
+from trainer.models.compact.inputs import SIZE, network_inputs
+from trainer.models.compact.network import Network
+from trainer.models.compact.settings import WEIGHTS_FILE
+from trainer.models.examples import Example
+from trainer.models.folders import BUNDLED
+from trainer.training.labelled import VideoFacts
 from trainer.training.mix import StoredSource
-from trainer.windows import Frame
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import resize
@@ -122,7 +123,7 @@ def test_tiers_are_drawn_by_weight_and_labels_follow_the_pixels(tmp_path):
         tiers=np.array([1, 3, 4]),
         seconds=np.ones(3),
         video=paths.__getitem__,
-        describe=lambda n: LabelledVideo("v", labels),
+        describe=lambda n: VideoFacts("v", labels),
     )
     source, rng = StoredSource("s", videos, {1: 1, 3: 0.25, 4: 0}, 10**7), Random(0)
     examples = [source.draw(SIZE, 100, pick / 100, rng) for pick in range(100)]

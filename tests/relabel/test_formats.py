@@ -10,7 +10,8 @@ from relabel.audit import audit, frame_pairs
 from relabel.formats import read_dataset
 from relabel.formats.std import std_id
 from relabel.public import Folder, PublicVideo
-from transitions.errors import InputError
+from transitions.errors import InputError, UsageError
+from transitions.sources.inputs import footage_below
 
 TIMES = np.arange(101) / 25
 IN_SECONDS = {"duration": 4, "segments": [{"start_time": 1.96, "end_time": 2.0}]}
@@ -42,7 +43,7 @@ def read(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dataset(Folder(root))
+    return read_dataset(Folder(root, root, list(footage_below(root))))
 
 
 @pytest.mark.parametrize("kind", ONE_CUT)
@@ -118,3 +119,79 @@ def test_no_slip_crashes_a_reader(tmp_path_factory, example, place, slip):
         assert error.file.endswith(label_name)
     else:
         assert all(0 <= start < end < 100 for video in videos for start, end in frame_pairs(video, TIMES, None, []))
+
+
+HEADER = "video,split,start_frame,end_frame\n"
+
+
+def labels_by_file(root, files):
+    return {(v.split, v.path and v.path.relative_to(root).as_posix()): v.spans for v in read(root, files).videos}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {"day2/clip.mp4": "", "a.csv": f"{HEADER}day1/clip.mp4,,1,2\nday2/clip.mp4,,5,6\n"},
+            {("train", None): [(1, 2)], ("train", "day2/clip.mp4"): [(5, 6)]},
+        ),
+        (
+            {"train/1.mp4": "", "test/1.mp4": "", "a.csv": f"{HEADER}1.mp4,train,1,2\n1.mp4,test,5,6\n"},
+            {("train", "train/1.mp4"): [(1, 2)], ("test", "test/1.mp4"): [(5, 6)]},
+        ),
+        (
+            {"train/1.mp4": "", "a.csv": f"{HEADER}1.mp4,train,1,2\n1.mp4,test,5,6\n"},
+            {("train", "train/1.mp4"): [(1, 2)], ("test", None): [(5, 6)]},
+        ),
+        (
+            {"test/1.mp4": "", "a.csv": f"{HEADER}1.mp4,train,1,2\n"},
+            {("train", None): [(1, 2)], ("test", "test/1.mp4"): None},
+        ),
+        (
+            {"day1/x.mp4": "", "day2/v.mp4": "", "day1/v.scenes.txt": "0 1\n2 9\n"},
+            {("train", None): [(1, 2)], ("train", "day1/x.mp4"): None, ("train", "day2/v.mp4"): None},
+        ),
+        (
+            {"v.mp4": "", "sub/v.mp4": "", "a.csv": f"{HEADER}v,,1,2\nD:\\\\old\\\\sub\\\\v.mp4,,5,6\n"},
+            {("train", "v.mp4"): [(1, 2)], ("train", "sub/v.mp4"): [(5, 6)]},
+        ),
+        ({"v.mp4": "", "truth.json": json.dumps({"v": IN_SECONDS})}, {("train", "v.mp4"): [(1.96, 2.0)]}),
+        ({"v.mp4": "", "test.csv": "clip,start_frame,end_frame\nv,1,2\n"}, {("test", "v.mp4"): [(1, 2)]}),
+        ({"v.mp4": "", "a.csv": "video,subset,start_frame,end_frame\nv,Test,1,2\n"}, {("test", "v.mp4"): [(1, 2)]}),
+    ],
+)
+def test_labels_go_to_their_own_video_or_to_none(tmp_path, files, expected):
+    assert labels_by_file(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"day1/v.mp4": "", "day2/v.mp4": "", "a.csv": f"{HEADER}v,,1,2\n"}, "could be .*day1.* or .*day2"),
+        ({"v.mp4": "", "a.csv": f"{HEADER}day1/v.mp4,,1,2\nday2/v.mp4,,5,6\n"}, "labelled 2 times"),
+        ({"v.mp4": "", "a.csv": f"{HEADER}v,train,1,2\nv,test,5,6\n"}, "labelled 2 times"),
+        ({"v.mp4": "", "a.csv": f"{HEADER}v.mp4,,1,2\nv.avi,,5,6\n"}, "labelled 2 times"),
+    ],
+)
+def test_no_guess_is_made_between_videos(tmp_path, files, message):
+    with pytest.raises((InputError, UsageError), match=message):
+        read(tmp_path, files)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("shots.csv", "path,start,end\nv.mp4,0.0,1.96\n", "a shot list"),
+        ("scenes.csv", "video,start_frame,end_frame\nv,0,49\nv,50,99\n", "they are shots"),
+        ("notes.csv", "caf\xe9;1\n".encode("cp1252"), "not UTF-8"),
+        ("other.csv", "name,first,last\nv,1,2\n", "lacks the columns"),
+        ("found.json", json.dumps({"v": {"segments": [{"start_time": 1, "end_time": 2, "score": 0.9}]}}), "detector"),
+        ("info.json", "[1, 2", "not a label file"),
+        ("cuts.xlsx", "x", "no known label format"),
+    ],
+)
+def test_what_is_not_read_as_labels_is_named(tmp_path, name, content, reason):
+    dataset = read(tmp_path, {"v.mp4": "", "w.mp4": "", "w.csv": f"{HEADER}w,,1,2\n", name: content})
+    assert [video.spans for video in dataset.videos] == [[(1, 2)], None]
+    ((place, kind, detail),) = dataset.findings
+    assert (place, kind, reason in detail) == (str(tmp_path / name), "file not read", True)

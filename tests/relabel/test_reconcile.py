@@ -10,7 +10,7 @@ from relabel.clips import cases_in, divide
 from relabel.evidence import Evidence
 from relabel.examination import Examination
 from relabel.reconcile import reconcile
-from trainer.compact.steps import CLASSES, decode
+from trainer.models.compact.steps import CLASSES, decode
 from transitions.labels import Segment
 
 FRAMES = 900

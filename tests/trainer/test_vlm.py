@@ -5,28 +5,25 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from random import Random
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from accelerate import Accelerator
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 import engine
 from tests.media import command, edit, run_in_two_processes, write_video
-from trainer.flow import colour_wheel
-from trainer.training import checkpoint
-from trainer.training.examples import Example
-from trainer.vlm.backbones import Qwen3VL
-from trainer.vlm.inputs import NO_LOSS, VlmBatcher, colour_and_flow, lesson
-from trainer.vlm.learner import VlmLearner
-from trainer.vlm.loading import load_encoder, load_model, normalised, widen
-from trainer.vlm.prompt import format_answer, parse_answer
-from trainer.vlm.settings import TINY, VlmCard, VlmModel
+from trainer.models.examples import Example
+from trainer.models.flow import colour_wheel
+from trainer.models.vlm.backbones import Qwen3VL
+from trainer.models.vlm.inputs import NO_LOSS, VlmBatcher, colour_and_flow, lesson
+from trainer.models.vlm.learner import VlmLearner
+from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
+from trainer.models.vlm.prompt import format_answer, parse_answer
+from trainer.models.vlm.settings import TINY, VlmCard, VlmModel
 from transitions.labels import Segment
 from transitions.picture import Size, resize
 
@@ -167,8 +164,8 @@ def test_two_processes_train_lora_on_uneven_shards_and_nonsense_is_reported(reci
 
 
 @pytest.mark.parametrize("lora", [{"rank": 2}, None])
-def test_a_saved_model_and_a_version_1_checkpoint_give_the_learners_loss(tmp_path, lora):
-    """Training counts flow from white. Stock transformers and version 1 do not."""
+def test_a_saved_model_gives_the_learners_loss(tmp_path, lora):
+    """Training counts flow from white. Stock transformers does not."""
     settings, inputs = VlmModel(kind="vlm", base=TINY, lora=lora, flow_init="colour"), batch_for()[1]
     learner = VlmLearner(settings, False)
     learner.save(learner.state_dict(), tmp_path / "model")
@@ -178,16 +175,6 @@ def test_a_saved_model_and_a_version_1_checkpoint_give_the_learners_loss(tmp_pat
         inputs["answers"], (plain["input_ids"].shape[1] - inputs["answers"].shape[1], 0), value=NO_LOSS
     )
     expected = stock(**normalised(plain, torch.float32), labels=labels).loss
-    torch.testing.assert_close(learner(**inputs), expected)
-    accelerator, optimiser = (
-        Accelerator(cpu=True),
-        torch.optim.AdamW([p for p in learner.parameters() if p.requires_grad]),
-    )
-    learner.load_state_dict(learner.from_plain(learner.state_dict(), -1))
-    assert learner(**inputs) != expected
-    with patch.object(checkpoint, "_FORMAT_VERSION", "1"):
-        checkpoint.save(tmp_path / "old", 7, accelerator, learner, optimiser)
-    assert checkpoint.load(tmp_path / "old", accelerator, learner, optimiser) == 7
     torch.testing.assert_close(learner(**inputs), expected)
 
 

@@ -3,7 +3,7 @@ from itertools import accumulate
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trainer.windows import Frame, Merger, Windowing, span, windows
+from trainer.detect.windows import Frame, Merger, Windowing, span, windows
 
 
 def frames_at(times):

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transitions.errors import InputError
-from transitions.sources.listing import ListedShot, read_shot_list, write_shot_list
+from transitions.io.files import write_text
+from transitions.sources.shot_list import ListedShot, format_shot_list, read_shot_list
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,16 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, name, text):
         ("path,start,end\na.mp4,3,2\n", "line 2: the end"),
         ("path,start,end\na.mp4,1,5,2,5\n", "line 2 has 5 cells"),
         ("path,start\na.mp4,soon\n", "line 2: 'soon' is not a time"),
-        ("path,start_frame,end_frame\na.mp4,1,50\n", "line 2: give times in seconds"),
+        ("path,start_frame,end_frame\na.mp4,1,50\n", "line 2: the column 'start_frame' is not understood"),
+        ("path,start,end,first_frame\na.mp4,1,2,25\nb.mp4,,,25\n", "line 3: the column 'first_frame'"),
+        ("path,t0,t1\na.mp4,1,2\n", "the column 't0'"),
+        ("path,Anfang,Ende\na.mp4,1.5,2\n", "the column 'Anfang'"),
+        ("path,start,length\na.mp4,1,50\n", "the column 'length'"),
+        ("path,start,num_frames\na.mp4,1,50\n", "the column 'num_frames'"),
+        ("path,Start TC,End TC\na.mp4,00:00:01:05,00:00:03:00\n", "the column 'Start TC'"),
+        ("path,timestamp\na.mp4,\"[['0:00:01', '0:00:05']]\"\n", "the column 'timestamp'"),
+        ("path,end,duration\na.mp4,3,2\n", "the column 'duration' needs a start"),
+        ("path;start_ms;end_ms\na.mp4;1,500;2,500\n", "could be thousands"),
     ],
 )
 def test_a_bad_list_is_refused_by_line(tmp_path, text, message):
@@ -39,12 +49,31 @@ def test_a_bad_list_is_refused_by_line(tmp_path, text, message):
         read_shot_list(tmp_path / "a.csv")
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "times"),
+    [
+        ("from,to", "1.5,4", (1.5, 4)),
+        ("in_point,out_point", "1.5,4", (1.5, 4)),
+        ("Start (secs),End (secs)", "1.5,4", (1.5, 4)),
+        ("start_time_ms,end_time_ms", "1500,4000", (1.5, 4)),
+        ("start,duration", "1.5,2.5", (1.5, 4)),
+        ("clipStart,clipEnd,views", "1.5,4,900", (1.5, 4)),
+        ("duration,width,height,num_frames,caption,uploaded", "9,640,360,225,a cat,2020-01-01", (0, None)),
+    ],
+)
+def test_times_are_read_under_any_usual_heading(tmp_path, header, cells, times):
+    (tmp_path / "a.csv").write_text(f"path,{header}\na.mp4,{cells}\n")
+    assert read_shot_list(tmp_path / "a.csv") == [ListedShot(tmp_path / "a.mp4", *times)]
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
 def test_any_name_survives_and_stays_text(tmp_path, suffix):
     shots = [
         ListedShot(tmp_path / name, 0.5, 2.0) for name in ("=cmd().mp4", "-a.mp4", "'=b.mp4", 'q",;.mp4', "動.mp4")
     ]
-    write_shot_list(path := tmp_path / f"list{suffix}", shots)
+    shots.append(ListedShot(tmp_path / "caf\udce9.mp4", 1.0, 2.0))
+    shots[-1].path.touch()
+    write_text(path := tmp_path / f"list{suffix}", format_shot_list(path, shots, {}))
     assert read_shot_list(path) == shots
     assert "\n=" not in path.read_text()
 

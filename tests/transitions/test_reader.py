@@ -43,7 +43,7 @@ def test_every_frame_is_read_and_seeking_gives_the_same_frames(clean, tmp_path, 
     assert times == pytest.approx([n / 25 for n in range(75)], abs=1e-3)
     assert not damage
     with VideoReader(tmp_path / name, strict=True) as reader:
-        assert reader.scan_duration_seconds() == pytest.approx(3, abs=0.01)
+        assert reader.duration_seconds == pytest.approx(3, abs=0.01)
         sought = next(at_constant_rate(reader.frames(1.6), Fraction(25), 1.6))
     assert np.array_equal(sought.raw.to_ndarray(), read_pictures(tmp_path / name)[40])
 
@@ -79,7 +79,7 @@ def test_interlaced_video_shows_no_combing(tmp_path):
 
 def test_another_shape_is_cropped_not_squeezed(clean):
     with VideoReader(clean) as reader:
-        square = Normaliser(Size(72, 72), reader.pixel_aspect)(next(reader.frames()).raw)
+        square = Normaliser(Size(72, 72))(next(reader.frames()))
     assert np.array_equal(to_rgb(square), to_rgb(read_pictures(clean)[0])[:, 28:100])
 
 

@@ -64,7 +64,7 @@ def compare(
 
 def require_same_ids(truth: Collection[str], predictions: Collection[str]) -> None:
     faults = [
-        f"{len(names)} only in the {side} ({', '.join(map(repr, names[:5]))}{', ...' * (len(names) > 5)})"
+        f"{len(names)} only in the {side} ({', '.join(map(repr, names[:5]))}{', ...' if names[5:] else ''})"
         for side, own, other in (("truth", truth, predictions), ("predictions", predictions, truth))
         if (names := sorted(set(own) - set(other)))
     ]

@@ -1,15 +1,22 @@
 """All the measures of one run, as a table to read and as the benchmark's files."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from trainer.scoring import comparison, std
 from trainer.scoring.std import Scores
 from transitions.errors import UsageError
-from transitions.files import write_json
+from transitions.io.tables import format_table
 from transitions.labels import VideoLabels
-from transitions.tables import write_table
+
+SUMMARY_FILE = "summary.json"
+
+
+def table_names(method_name: str, dataset_name: str) -> list[str]:
+    """Where the benchmark's scorer puts a method's table for each tolerance, and for their mean."""
+    folders = [*(f"tt{tolerance:.2f}" for tolerance in std.TOLERANCES), "ttmean"]
+    return [f"{method_name}/{folder}/{dataset_name}.csv" for folder in folders]
 
 
 @dataclass(frozen=True)
@@ -27,12 +34,12 @@ class Report:
     iou_f1: Scores
     classic: Scores
 
-    def save(self, folder: Path, dataset_name: str) -> None:
-        rows = {f"tt{tolerance}": row for tolerance, row in self.per_tolerance.items()} | {"ttmean": self.ttmean}
-        for name, row in rows.items():
-            path = folder / self.method_name / name / f"{dataset_name}.csv"
-            write_table(path, ["method_name", *row], [[self.method_name, *row.values()]])
-        write_json(folder / "summary.json", asdict(self))
+    def files(self, dataset_name: str, summary_file: str = SUMMARY_FILE) -> dict[str, str]:
+        """The text of each of the benchmark's files, by its path below the folder for scores."""
+        rows = [*self.per_tolerance.values(), self.ttmean]
+        tables = [format_table(["method_name", *row], [[self.method_name, *row.values()]]) for row in rows]
+        summary = json.dumps(asdict(self), indent=1) + "\n"
+        return {**dict(zip(table_names(self.method_name, dataset_name), tables)), summary_file: summary}
 
     def __str__(self) -> str:
         columns = ("cl_precision", "cl_recall", "cl_f1", "tl_precision", "tl_recall", "tl_f1", "abe_mabe")
@@ -45,12 +52,14 @@ class Report:
         lines += [
             line(f"tolerance {tolerance} s", self.per_tolerance[tolerance]) for tolerance in ("0.00", "0.10", "0.50")
         ]
-        lines[0] += f", {self.faults:,} unreadable answers or damaged stretches" * bool(self.faults)
+        if self.faults:
+            lines[0] += f", {self.faults:,} unreadable answers or damaged stretches"
         lines.append(line("mean of 11 tolerances", self.ttmean))
         for side, name in enumerate(("  95% interval from", "  to")):
             lines.append(line(name, {column: both[side] for column, both in self.interval_95.items() if both}))
         for title, groups in (("By length", self.by_length), ("By true type", self.by_type)):
-            lines += ["", title] * bool(groups)
+            if groups:
+                lines += ["", title]
             lines += [line(f"  {name} ({row['transitions']})", row) for name, row in groups.items()]
         extras = {
             "IoU F1": self.iou_f1["mean"],

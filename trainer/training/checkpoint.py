@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from accelerate import Accelerator
@@ -13,16 +13,19 @@ from safetensors.torch import load_file, save_file
 from torch.distributed.checkpoint import state_dict as states
 
 from transitions.errors import EngineError, InputError
-from transitions.files import replacing
+from transitions.io.files import replacing, scratch_in, writing
+
+if TYPE_CHECKING:
+    from trainer.models.compact.learner import CompactLearner
+    from trainer.models.vlm.learner import VlmLearner
 
 _FORMAT_VERSION = "2"
-"""Version 1 holds a model's weights as they are saved, and 2 as its learner trains them."""
 # These read plain, DDP and FSDP models alike. Frozen weights are left out: they come from where they first came from.
 _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True, ignore_frozen_params=True, strict=False)
 
 
 @contextmanager
-def named_write_failures(path: Path) -> Iterator[None]:
+def _named_write_failures(path: Path) -> Iterator[None]:
     """safetensors raises no `OSError`, even for a full disk."""
     try:
         yield
@@ -49,8 +52,26 @@ def save(
         facts = json.dumps({"step": step, "groups": moments["param_groups"], "scaler": scaler})
         with replacing(path) as scratch:
             copies = {name: value.clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
-            with named_write_failures(path):
+            with _named_write_failures(path):
                 save_file(copies, scratch, {"format_version": _FORMAT_VERSION, "facts": facts})
+
+
+def save_model(learner: "CompactLearner | VlmLearner", weights: dict[str, Any], folder: Path) -> None:
+    """Saves a `learner` with these `weights` in `folder`. Files that are there stay: the card may be edited."""
+
+    def is_there(pattern: str) -> bool:
+        return any(path.stat().st_size for path in folder.glob(pattern))
+
+    if all(map(is_there, learner.saved_files)):
+        return
+    scratch = scratch_in(folder.parent)
+    scratch.mkdir()
+    with writing(folder), _named_write_failures(folder):
+        learner.save(weights, scratch)
+    if not folder.exists():
+        scratch.rename(folder)  # so that it appears whole
+    for path in [path for path in scratch.glob("*") if not is_there(path.name)]:
+        path.replace(folder / path.name)
 
 
 def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
@@ -61,8 +82,8 @@ def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser
         tensors = load_file(path)
     except SafetensorError as error:
         raise InputError(path, f"the checkpoint is damaged ({error}); delete it to start again") from None
-    if (version := metadata.get("format_version")) not in ("1", _FORMAT_VERSION):
-        raise InputError(path, f"this release reads checkpoints up to format version {_FORMAT_VERSION}")
+    if metadata.get("format_version") != _FORMAT_VERSION:
+        raise InputError(path, f"this release reads checkpoints of format version {_FORMAT_VERSION}")
     facts = json.loads(metadata["facts"])
     weights: dict[str, Any] = {}
     moments: dict[str, Any] = {}
@@ -72,8 +93,6 @@ def load(path: Path, accelerator: Accelerator, model: torch.nn.Module, optimiser
             weights[parameter] = value
         else:
             moments.setdefault(parameter, {})[key[0]] = value
-    if version == "1" and hasattr(learner := accelerator.unwrap_model(model), "from_plain"):
-        weights = learner.from_plain(weights)
     states.set_model_state_dict(model, weights, options=_WHOLE)
     states.set_optimizer_state_dict(
         model, optimiser, {"state": moments, "param_groups": facts["groups"]}, options=_WHOLE

@@ -3,14 +3,15 @@
 from typing import TYPE_CHECKING
 
 from trainer.extras import require_extra
+from trainer.models.compact.settings import CompactModel
 from trainer.training.mix import Batcher
-from trainer.training.recipe import CompactModel, Recipe
+from trainer.training.recipe import Recipe
 from transitions.errors import EngineError
 from transitions.picture import Size
 
 if TYPE_CHECKING:
-    from trainer.compact.learner import CompactLearner
-    from trainer.vlm.learner import VlmLearner
+    from trainer.models.compact.learner import CompactLearner
+    from trainer.models.vlm.learner import VlmLearner
 
 
 def require_room(recipe: Recipe) -> None:
@@ -34,20 +35,20 @@ def require_room(recipe: Recipe) -> None:
 def make_batcher(recipe: Recipe) -> Batcher:
     model, rows = recipe.model, recipe.training.batch_size
     if isinstance(model, CompactModel):
-        from trainer.compact.batches import CompactBatcher
+        from trainer.models.compact.batches import CompactBatcher
 
         return CompactBatcher(rows, model.row_frames, model.flow)
-    from trainer.vlm.inputs import VlmBatcher
-    from trainer.vlm.loading import load_encoder
+    from trainer.models.vlm.inputs import VlmBatcher
+    from trainer.models.vlm.loading import load_encoder
 
     return VlmBatcher(load_encoder(model.base, model.card), rows, model.frame_size(Size(16, 9)))
 
 
 def make_learner(recipe: Recipe, bf16: bool) -> "CompactLearner | VlmLearner":
     if isinstance(recipe.model, CompactModel):
-        from trainer.compact.learner import CompactLearner
+        from trainer.models.compact.learner import CompactLearner
 
         return CompactLearner(recipe.model)
-    from trainer.vlm.learner import VlmLearner
+    from trainer.models.vlm.learner import VlmLearner
 
     return VlmLearner(recipe.model, bf16)

@@ -5,14 +5,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from random import Random
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from trainer.detection import FrameFeed
-from trainer.training.examples import Example
+from trainer.detect.detection import FrameFeed
+from trainer.models.examples import Example
 from trainer.training.labelled import LabelledVideos
 from transitions.errors import InputError, UsageError
 from transitions.labels import Segment
@@ -102,10 +102,11 @@ class StoredSource:
 
 def _in_frames(spans: Sequence[Segment], times: Sequence[float], fps: Fraction) -> list[Segment]:
     """Times are the one thing that every label file has. A span may reach beyond `times`."""
+    middles = [(earlier + later) / 2 for earlier, later in pairwise(times)]
 
     def frame_at(seconds: float) -> int:
         inside = min(max(seconds, times[0]), times[-1])
-        return bisect_left(times, inside - 0.5 / fps) + round((seconds - inside) * fps)
+        return bisect_left(middles, inside) + round((seconds - inside) * fps)
 
     located = []
     for span in spans:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trainer.compact.folder import Threshold
-from trainer.vlm.settings import VlmModel
-from transitions.config import Section, merge, parse_yaml, read_yaml, validate
+from trainer.models.compact.settings import CompactModel
+from trainer.models.vlm.settings import VlmModel
 from transitions.errors import UsageError
+from transitions.io.config import Section, merge, parse_yaml, read_yaml, validate
 
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
@@ -42,7 +42,8 @@ class Videos(Section):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if sum(kind is not None for kind in self._kinds()) != 1 or (self.videos is None) != (self.labels is None):
-            raise ValueError("give one of: dataset, videos with labels" + ", synth" * (len(self._kinds()) > 2))
+            kinds = ("dataset", "videos with labels", "synth")[: len(self._kinds())]
+            raise ValueError(f"give one of: {', '.join(kinds)}")
         return self
 
 
@@ -82,16 +83,6 @@ class Data(Section):
         if not self.used_sources:
             raise ValueError("sources needs an entry with a weight above 0")
         return self
-
-
-class CompactModel(Section):
-    kind: Literal["compact"] = "compact"
-    flow: bool = True
-    init: str | None = None
-    """`bundled` or a model's folder, to fine-tune."""
-    row_frames: Annotated[int, Field(ge=16, le=1000)] = 112
-    cut_threshold: Threshold | None = None
-    gradual_threshold: Threshold | None = None
 
 
 class Training(Section):

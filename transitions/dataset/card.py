@@ -1,6 +1,7 @@
 """The dataset card. Its front matter tells Hugging Face `datasets` the files and their types."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from typing import Any, get_args, get_origin
 
 import numpy as np
@@ -24,6 +25,8 @@ Made by `engine {manifest.command}` (transition-engine, format version {manifest
 | Split | Source | Tier | Videos | Transitions | Hours |
 |-|-|-|-|-|-|
 {rows}
+
+The code that made the samples, as in the index's `made_by`: {versions}.
 
 A sample is `<key>.mp4` and `<key>.json`. Each of its `segments` runs from the last frame that is purely the outgoing
 shot to the first that is purely the incoming one, so a cut is (n, n + 1). Labels of the source `synth` are known by
@@ -58,8 +61,10 @@ class Card:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._totals: dict[tuple[str, str, int], np.ndarray] = defaultdict(lambda: np.zeros(3))
+        self._versions: Counter[str] = Counter()
 
     def count(self, rows: pa.Table) -> None:
+        self._versions.update(rows["made_by"].to_pylist())
         groups = zip(*(rows[column].to_pylist() for column in ("split", "source", "tier")))
         spans = pc.list_value_length(rows["segments"]).to_pylist()
         for group, *amounts in zip(groups, spans, rows["duration"].to_pylist()):
@@ -70,7 +75,15 @@ class Card:
         if self._manifest.layout == "shards":
             front |= _front_matter(sorted({split for split, *_ in self._totals}))
         rows = "\n".join(
-            f"| {split} | {source} | {tier} {TIER_NAMES[tier]} | {videos:,.0f} | {spans:,.0f} | {seconds / 3600:.2f} |"
+            f"| {split} | {_as_text(source)} | {tier} {TIER_NAMES[tier]} | {videos:,.0f} | {spans:,.0f} "
+            f"| {seconds / 3600:.2f} |"
             for (split, source, tier), (videos, spans, seconds) in sorted(self._totals.items())
         )
-        return _TEXT.format(front=yaml.safe_dump(front, sort_keys=False), manifest=self._manifest, rows=rows)
+        versions = ", ".join(f"{_as_text(name)} ({count:,})" for name, count in sorted(self._versions.items()))
+        header = yaml.safe_dump(front, sort_keys=False)
+        return _TEXT.format(front=header, manifest=self._manifest, rows=rows, versions=versions)
+
+
+def _as_text(name: str) -> str:
+    """Whatever could be Markdown or HTML in a name becomes a character reference."""
+    return re.sub(r"[^\w .,+-]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", lambda match: f"&#{ord(match[0])};", name)

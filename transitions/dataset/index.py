@@ -35,6 +35,7 @@ SCHEMA = pa.schema(
         ("mp4_offset", pa.int64()),
         ("mp4_bytes", pa.int64()),
         ("json_sha256", pa.string()),
+        ("made_by", pa.string()),
     ]
 )
 PLACE_COLUMNS = ["key", "shard", "json_offset", "json_bytes", "mp4_offset", "mp4_bytes", "json_sha256"]
@@ -47,9 +48,10 @@ def row_of(sample: Sample, shard: str, json_offset: int, mp4_offset: int) -> Row
     return {
         **record.model_dump(include={"split", "tier", "source", "complete", "fps", "frames", "duration", "segments"}),
         "key": sample.key,
+        "made_by": record.made_by,
         "ignore": [span.model_dump() for span in record.labels.ignore],
         "disturbances": [event.name for event in record.events if event.kind == "disturbance"],
-        "fingerprints": sorted({shot.fingerprint for shot in record.shots}),
+        "fingerprints": sorted({each for shot in record.shots for each in (shot.fingerprint, shot.cut_from) if each}),
         "shard": shard,
         "json_offset": json_offset,
         "json_bytes": len(sample.json),

@@ -1,5 +1,6 @@
 """Which of a dataset's shards are finished. Their rows stay on disk, so memory does not grow with the job."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -11,9 +12,35 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from transitions.dataset.index import INDEX_FILE, SCHEMA
-from transitions.dataset.reader import WORK_FOLDER, Layout, read_index
+from transitions.dataset.reader import Layout, read_index
 from transitions.errors import InputError
-from transitions.files import replacing
+from transitions.io.files import replacing
+from transitions.io.folders import WORK_FOLDER
+from transitions.io.storage import remove
+
+_WORK_FILE = re.compile(
+    r"\w+-\d{6}\.(tar|parquet)|video-[0-9a-f]{16}\.tar|part-\d+-of-\d+(\.csv)?|skipped-(all|part-[-\w]+)\.csv|frame-cache"
+    r"|\.[0-9a-f]{16}\.partial"
+)
+
+
+def work_files(folder: Path) -> list[Path]:
+    """What we have put in a dataset's work folder. A user may keep other things there."""
+    return sorted(path for path in (folder / WORK_FOLDER).glob("*") if _WORK_FILE.fullmatch(path.name))
+
+
+def remove_work_files(folder: Path) -> None:
+    """Removes them from a dataset's folder, and the work folder too unless that holds anything else."""
+    for path in work_files(folder):
+        remove(path)
+    if not any((folder / WORK_FOLDER).glob("*")):
+        remove(folder / WORK_FOLDER)
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether a job on the dataset in `folder` has begun and not ended."""
+    work = folder / WORK_FOLDER
+    return work.exists() and bool(work_files(folder) or not any(work.glob("*")))
 
 
 class _Entry(NamedTuple):
@@ -30,7 +57,8 @@ class Ledger:
         self._entries: dict[str, _Entry] = {}
         loose = {path.name for path in folder.glob("*")} if layout == "files" else None
         # The index comes last: a run that ends writes it before it removes the other files.
-        for path in (*sorted((folder / WORK_FOLDER).glob("*.parquet")), folder / INDEX_FILE):
+        pending = [path for path in work_files(folder) if path.suffix == ".parquet"]
+        for path in (*pending, folder / INDEX_FILE):
             with suppress(InputError):  # shards without rows are read again when they are opened
                 table = read_index(path, ["shard", "shard_bytes" if loose is None else "key"])
                 found = np.unique(table["shard"].to_numpy(), return_index=True, return_counts=True)
@@ -60,6 +88,9 @@ class Ledger:
         table = self._index if entry.file.name == INDEX_FILE else read_index(entry.file)
         return table.slice(entry.first_row, entry.samples).cast(SCHEMA)
 
+    def keys(self) -> set[str]:
+        return {key for rows in self for key in rows["key"].to_pylist()}
+
     def __iter__(self) -> Iterator[pa.Table]:
         return map(self.rows, sorted(self._entries))
 
@@ -68,3 +99,5 @@ class Ledger:
         with replacing(path) as scratch:
             pq.write_table(rows, scratch)
         self._entries[name] = _Entry(path, 0, len(rows))
+        if not len(rows):
+            del self._entries[name]

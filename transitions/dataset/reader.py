@@ -9,17 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
-from transitions.config import describe
 from transitions.dataset.index import INDEX_FILE, PLACE_COLUMNS, SCHEMA, Row
-from transitions.dataset.record import FORMAT_VERSION, Record, Sample, sha256
+from transitions.dataset.record import FIRST_RELEASE, FORMAT_VERSION, Record, Sample, sha256
 from transitions.errors import InputError
-from transitions.files import read_json
+from transitions.io.config import describe
+from transitions.io.files import read_json
+from transitions.io.folders import DATASET_FILE, WORK_FOLDER
+from transitions.io.storage import read_range
 from transitions.labels import VideoLabels
-from transitions.storage import read_range
 
-MANIFEST_FILE = "dataset.json"
-WORK_FOLDER = ".work"
-"""Exists until the job is complete."""
 Layout = Literal["shards", "files"]
 
 
@@ -33,13 +31,13 @@ class Manifest(BaseModel):
 
 
 def is_dataset(folder: Path) -> bool:
-    return (folder / MANIFEST_FILE).is_file()
+    return (folder / DATASET_FILE).is_file()
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST_FILE
+    path = folder / DATASET_FILE
     if not is_dataset(folder):
-        raise InputError(folder, f"not a dataset: it has no {MANIFEST_FILE}")
+        raise InputError(folder, f"not a dataset: it has no {DATASET_FILE}")
     values = read_json(path)
     if (
         isinstance(values, dict)
@@ -57,7 +55,10 @@ def read_index(path: Path, columns: list[str] = SCHEMA.names) -> pa.Table:
     try:
         # An Arrow thread that still holds a Python object as the program ends can abort it, so none is started.
         with pq.ParquetFile(pa.BufferReader(path.read_bytes()), pre_buffer=False) as file:
-            return file.read(columns, use_threads=False).select(columns)
+            table = file.read(columns, use_threads=False)
+        if "made_by" in columns and "made_by" not in table.column_names:  # version 1
+            table = table.append_column("made_by", pa.repeat(FIRST_RELEASE, len(table)))
+        return table.select(columns)
     except (OSError, pa.ArrowException, KeyError) as error:
         raise InputError(path, f"the index cannot be read ({error}); the command that made it rebuilds it") from None
 
@@ -72,9 +73,11 @@ def iterate(table: pa.Table) -> Iterator[Row]:
 
 
 class Dataset:
-    def __init__(self, folder: Path) -> None:
+    """The dataset in a folder. Its manifest is read from there unless it is given."""
+
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
-        self.manifest = read_manifest(folder)
+        self.manifest = manifest or read_manifest(folder)
 
     @cached_property
     def index(self) -> pa.Table:

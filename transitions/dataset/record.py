@@ -1,6 +1,7 @@
 """A sample: an MP4 and the JSON that describes it."""
 
 import hashlib
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,7 +10,9 @@ from pydantic import BaseModel
 
 from transitions.labels import Segment, VideoLabels
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FIRST_RELEASE = "0.1.0"
+"""It wrote version 1, which does not say what made a sample."""
 TRAINING_SPLITS = ("train", "only_gradual")
 TIER_NAMES = {1: "exact", 2: "repaired", 3: "unconfirmed", 4: "disputed"}
 
@@ -24,6 +27,8 @@ class ShotUse(BaseModel):
     start_frame: int
     frames: int
     role: str = "shot"
+    cut_from: str = ""
+    """If the file is a clip of ours, the fingerprint of its source."""
 
 
 class Event(BaseModel):
@@ -63,8 +68,11 @@ class Record(BaseModel):
     shots: list[ShotUse]
     events: list[Event]
     mp4_sha256: str = ""
+    made_by: str = FIRST_RELEASE
+    """The version of the code that made its pixels."""
 
-    def spans(self, kind: str) -> list[Segment]:
+    def spans(self, kind: str, names: Container[str] | None = None) -> list[Segment]:
+        """The events of a kind, or only those with one of these names."""
         return [
             Segment(
                 start_time=event.start_frame / self.fps,
@@ -73,12 +81,29 @@ class Record(BaseModel):
                 end_frame=event.end_frame,
             )
             for event in self.events
-            if event.kind == kind
+            if event.kind == kind and (names is None or event.name in names)
         ]
 
     @property
     def labels(self) -> VideoLabels:
         return VideoLabels(duration=self.duration, segments=self.segments, ignore=self.spans("ignore"))
+
+    @property
+    def answers(self) -> VideoLabels | None:
+        """What to score against: labels by construction, a dataset's own or a person's, and never a detector's.
+
+        None if nobody has labelled the clip.
+        """
+        if self.labels_from == "construction":
+            return self.labels
+        if self.labels_from == "detector":
+            return None
+        accepted, reviewed = self.spans("case", ["accepted"]), self.spans("given", ["accepted", "rejected"])
+        given = [span for span in self.spans("given") if span not in reviewed and not any(map(span.overlaps, accepted))]
+        segments = sorted([*given, *accepted], key=lambda span: span.start_time)
+        doubts = self.spans("case", ["suspected", "disputed"])
+        ignore = [span for span in self.spans("ignore") if span not in doubts]
+        return VideoLabels(duration=self.duration, segments=segments, ignore=ignore)
 
 
 def sha256(data: bytes) -> str:
@@ -99,6 +124,12 @@ class Sample:
     @cached_property
     def record(self) -> Record:
         return Record.model_validate_json(self.json)
+
+    def renamed(self, key: str) -> "Sample":
+        """The same sample under another key, without parsing its JSON again."""
+        sample = Sample(key, self.mp4, self.json)
+        vars(sample)["record"] = self.record
+        return sample
 
     def is_whole(self) -> bool:
         try:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from transitions.dataset.index import Row, row_of
 from transitions.dataset.record import Sample
+from transitions.io.files import writing
 
 
 def _padded(size_bytes: int) -> int:
@@ -68,7 +69,7 @@ class OpenShard:
 
     def _append(self, data: bytes, sync: bool = False) -> None:
         # "a" would make a deleted file anew, with zeros where its samples were.
-        with self.path.open("r+b" if self.rows else "wb") as file:
+        with writing(self.path), self.path.open("r+b" if self.rows else "wb") as file:
             file.truncate(file.seek(self._end_bytes))
             file.write(data)
             if sync:

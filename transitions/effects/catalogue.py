@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from transitions.config import suggestion
 from transitions.effects import editor
 from transitions.effects.base import Effect
 from transitions.effects.xfade import XFADE
 from transitions.errors import UsageError
+from transitions.io.config import suggestion
 
 CUT = Effect("cut", "cut", "cut", "Hard cut")
 JUMP_CUT = Effect("jump_cut", "jump_cut", "editor", "The same shot skips ahead in time")

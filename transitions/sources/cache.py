@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from transitions.files import replacing
+from transitions.io.files import replacing
 
 
 class MemoryCache:

@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 
-from transitions.errors import InputError
+from transitions.errors import InputError, blamed_on
 from transitions.picture import BLACK, WHITE, Picture, Size, solid
 from transitions.sources.cache import MemoryCache
 from transitions.sources.scenes import BACKDROP_SCALE, MovingStill, built_in_scene
@@ -46,8 +46,8 @@ class Library:
         if (cached := self.cache.get(shot.fingerprint)) is not None:
             return cached.reshape(-1, size.width)
         assert shot.path
-        with VideoReader(shot.path, strict=True) as reader:
-            picture = Normaliser(size, reader.pixel_aspect)(next(reader.frames()).raw)
+        with blamed_on(shot.path), VideoReader(shot.path, strict=True) as reader:
+            picture = Normaliser(size)(next(reader.frames()))
         self.cache.put(shot.fingerprint, [picture])
         return picture
 
@@ -86,7 +86,7 @@ class Library:
     def _decode(self, shot: Shot, first_frame: int) -> Iterator[Picture]:
         assert shot.path
         start_seconds = shot.start_seconds + float(first_frame / self.fps)
-        with VideoReader(shot.path, strict=True) as reader:
-            normalise = Normaliser(self.size, reader.pixel_aspect)
+        with blamed_on(shot.path), VideoReader(shot.path, strict=True) as reader:
+            normalise = Normaliser(self.size)
             for frame in at_constant_rate(reader.frames(start_seconds), self.fps, start_seconds):
-                yield normalise(frame.raw)
+                yield normalise(frame)

@@ -17,6 +17,12 @@ class Shot(NamedTuple):
     start_seconds: float = 0.0
     end_seconds: float = ENDLESS_SECONDS
     path: Path | None = None
+    cut_from: str = ""
+    """If the file is a clip of ours, the fingerprint of its source."""
+
+    @property
+    def source(self) -> str:
+        return self.cut_from or self.fingerprint
 
     def frames_at(self, fps: Fraction | float) -> int:
         # The allowance keeps the last frame when a container or a list has rounded the end down.

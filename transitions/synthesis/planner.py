@@ -11,13 +11,13 @@ from typing import Literal
 from transitions.effects import Effect
 from transitions.effects.catalogue import PUNCH_IN
 from transitions.sources.shot import Shot
-from transitions.synthesis.deck import Deck
 from transitions.synthesis.disturbances import DISTURBANCES
 from transitions.synthesis.easing import EASINGS
 from transitions.synthesis.layers import LAYERS
 from transitions.synthesis.looks import LOOKS, TONES
 from transitions.synthesis.plan import Clip, Join, Plan, Treatment
 from transitions.synthesis.pool import Pool, split_pools
+from transitions.synthesis.sampler import EffectSampler
 from transitions.synthesis.settings import WHOLE_SHOT_DISTURBANCES, Chance, Settings, quantile
 
 _NORMAL = NormalDist()
@@ -42,9 +42,15 @@ class _Limits:
 
 class Planner:
     def __init__(
-        self, settings: Settings, deck: Deck, shots: Sequence[Shot], fps: Fraction, seed: int, val_fraction: float
+        self,
+        settings: Settings,
+        sampler: EffectSampler,
+        shots: Sequence[Shot],
+        fps: Fraction,
+        seed: int,
+        val_fraction: float,
     ) -> None:
-        self.settings, self.deck, self.fps, self.seed = settings, deck, float(fps), seed
+        self.settings, self.sampler, self.fps, self.seed = settings, sampler, float(fps), seed
         self.limits = _Limits(settings, fps)
         self._val_fraction = val_fraction
         self._pools = split_pools(shots, val_fraction, seed)
@@ -88,9 +94,9 @@ class _Draft:
     """One video's random draws."""
 
     def __init__(self, planner: Planner, pool: Pool, rng: Random) -> None:
-        self._settings, self._deck, self._fps, self._limits = (
+        self._settings, self._sampler, self._fps, self._limits = (
             planner.settings,
-            planner.deck,
+            planner.sampler,
             planner.fps,
             planner.limits,
         )
@@ -114,17 +120,17 @@ class _Draft:
 
     def _takes(self, index: int) -> list[_Take]:
         rng, shots = self._rng, self._settings.shots
-        edges = {name for name, share in self._deck.edge_shares.items() if rng.random() < share}
-        alone = not self._deck.shares or rng.random() < shots.single_shot_share
+        edges = {name for name, share in self._sampler.edge_shares.items() if rng.random() < share}
+        alone = not self._sampler.shares or rng.random() < shots.single_shot_share
         takes = [self._blank(None)] if "fade_in" in edges else []
-        takes.append(_Take([self._slot(self._deck.known["fade_in"] if takes else None, alone)]))
+        takes.append(_Take([self._slot(self._sampler.known["fade_in"] if takes else None, alone)]))
         for number in range(0 if alone else rng.randint(*shots.per_video) - 1):
-            effect = self._deck.draw(index, number, rng)
+            effect = self._sampler.draw(index, number, rng)
             if effect.family == "jump_cut":
                 takes[-1].slots.append(self._slot(effect))
             else:
                 takes.append(_Take([self._slot(effect)]))
-        return [*takes, self._blank(self._deck.known["fade_out"])] if "fade_out" in edges else takes
+        return [*takes, self._blank(self._sampler.known["fade_out"])] if "fade_out" in edges else takes
 
     def _slot(self, effect: Effect | None, whole_shot: bool = False) -> _Slot:
         rng, shots, lengths = self._rng, self._settings.shots, self._settings.transitions.seconds

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from random import Random
 
 from transitions.errors import UsageError
-from transitions.files import digest
+from transitions.io.files import digest
+from transitions.sources.fingerprint import short
 from transitions.sources.shot import Shot, scene
 
 
@@ -42,15 +43,15 @@ def _overlap(shot: Shot, other: Shot | None) -> bool:
 
 
 def split_pools(shots: Sequence[Shot], val_fraction: float, seed: int) -> dict[str, Pool]:
-    """Whole files go to one split, by content, so that a copy under another name goes with them."""
+    """Whole source videos go to one split, by content, so that their copies and their clips go with them."""
     if not shots or not val_fraction:
         return {split: Pool(shots, split) for split in ("train", "val")}
-    files = sorted({shot.fingerprint for shot in shots}, key=lambda fingerprint: digest([seed, fingerprint]))
-    if len(files) < 2:
-        raise UsageError("a validation split needs footage from more than one file")
-    fewest = 2 if len(files) >= 4 else 1
-    held_out = set(files[: min(max(round(len(files) * val_fraction), fewest), len(files) - fewest)])
+    sources = sorted({shot.source for shot in shots}, key=lambda source: (digest([seed, short(source)]), source))
+    if len(sources) < 2:
+        raise UsageError("a validation split needs footage from more than one source video")
+    fewest = 2 if len(sources) >= 4 else 1
+    held_out = set(sources[: min(max(round(len(sources) * val_fraction), fewest), len(sources) - fewest)])
     return {
-        "train": Pool([shot for shot in shots if shot.fingerprint not in held_out], "train"),
-        "val": Pool([shot for shot in shots if shot.fingerprint in held_out], "val"),
+        "train": Pool([shot for shot in shots if shot.source not in held_out], "train"),
+        "val": Pool([shot for shot in shots if shot.source in held_out], "val"),
     }

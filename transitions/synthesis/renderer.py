@@ -42,8 +42,10 @@ class Rendering:
         pictures = self._clip(plan.clips[0])
         for number, (start, clip) in enumerate(zip(plan.clip_starts, plan.clips)):
             join = plan.joins[number] if number < len(plan.joins) else None
-            for self._latest in islice(pictures, start + clip.frames - (join.frames if join else 0) - frame):
-                picture = self._dress(self._latest, frame)
+            pure_frames = start + clip.frames - (join.frames if join else 0) - frame
+            for bare in islice(pictures, pure_frames):
+                self._latest = bare
+                picture = self._with_layers(bare, frame)
                 if cut:
                     motion = recent if cut.family == "jump_cut" else ()
                     self._label(frame - 1, frame, cut.name, is_faint(recent[-1], picture, motion))
@@ -73,7 +75,9 @@ class Rendering:
         unsettled: list[tuple[Picture, Picture]] = []
         for step, a, b in zip(range(join.frames), outgoing, incoming):
             frame = first + step
-            mixed, a, b = (self._dress(picture, frame) for picture in (blend(a, b, ease(step / join.frames)), a, b))
+            mixed, a, b = (
+                self._with_layers(picture, frame) for picture in (blend(a, b, ease(step / join.frames)), a, b)
+            )
             faint = faint and is_faint(a, b) and is_faint(a, mixed)
             started = started or shows(mixed, a)
             if not started:
@@ -92,7 +96,7 @@ class Rendering:
         segment = Segment.at_rate(start_frame, end_frame, self._library.fps, effect)
         (self.faint if faint else self.segments).append(segment)
 
-    def _dress(self, picture: Picture, frame: int) -> Picture:
+    def _with_layers(self, picture: Picture, frame: int) -> Picture:
         if self._layers:
             picture = picture.copy()
             for span, painter in self._layers:

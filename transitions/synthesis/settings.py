@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from transitions.config import Section, merge, read_yaml, suggestion, validate
 from transitions.effects import FAMILIES
 from transitions.errors import UsageError
+from transitions.io.config import Section, merge, read_yaml, suggestion, validate
 from transitions.synthesis.disturbances import DISTURBANCES
 from transitions.synthesis.layers import LAYERS
 

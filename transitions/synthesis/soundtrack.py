@@ -1,15 +1,15 @@
 """A plan's sound: each shot's own, cross-faded over the overlaps."""
 
-from contextlib import closing
 from fractions import Fraction
 
 import numpy as np
 
+from transitions.errors import blamed_on
 from transitions.synthesis.plan import Clip, Plan
-from transitions.video.reader import VideoReader
-from transitions.video.sound import SAMPLE_RATE, SoundReader
+from transitions.video.sound import SAMPLE_RATE, SoundReader, sound_tracks
 
 _DECLICK_SAMPLES = SAMPLE_RATE // 500
+_SILENCE = 1e-3
 
 
 def soundtrack(plan: Plan, fps: Fraction) -> np.ndarray:
@@ -29,12 +29,15 @@ def soundtrack(plan: Plan, fps: Fraction) -> np.ndarray:
 
 
 def _sound_of(clip: Clip, fps: Fraction, samples: int) -> np.ndarray | None:
-    if clip.shot.kind != "video" or not clip.shot.path:
+    """From the file's first track that is not silent there."""
+    path = clip.shot.path
+    if clip.shot.kind != "video" or not path:
         return None
-    with VideoReader(clip.shot.path) as reader:
-        start_seconds = reader.first_frame_seconds + clip.shot.start_seconds + float(clip.first_frame / fps)
-    with closing(SoundReader(clip.shot.path)) as sound_reader:
-        sound = sound_reader.read(round(start_seconds * SAMPLE_RATE), max(1, round(samples * clip.speed)))
-    if sound.shape[1] == samples:
-        return sound
-    return sound[:, np.linspace(0, sound.shape[1] - 1, samples).astype(int)]
+    first_sample = round((clip.shot.start_seconds + float(clip.first_frame / fps)) * SAMPLE_RATE)
+    with blamed_on(path):
+        for track in sound_tracks(path):
+            with SoundReader(path, track) as reader:
+                sound = reader.read(first_sample, max(1, round(samples * clip.speed)))
+            if np.abs(sound).max() > _SILENCE:
+                return sound[:, np.linspace(0, sound.shape[1] - 1, samples).round().astype(int)]
+    return None

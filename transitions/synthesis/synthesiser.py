@@ -12,14 +12,15 @@ from transitions.picture import Picture, Size
 from transitions.sources.cache import MemoryCache
 from transitions.sources.library import Library
 from transitions.sources.shot import Shot
-from transitions.synthesis.deck import Deck
 from transitions.synthesis.plan import Clip, Plan
 from transitions.synthesis.planner import Planner
 from transitions.synthesis.renderer import Rendering
+from transitions.synthesis.sampler import EffectSampler
 from transitions.synthesis.settings import Settings
 from transitions.synthesis.soundtrack import soundtrack
+from transitions.version import code_version
+from transitions.video.container import MAX_PIXELS
 from transitions.video.encoder import Encoding, encode
-from transitions.video.reader import MAX_PIXELS
 
 _MAX_ATTEMPTS = 200
 Result = TypeVar("Result")
@@ -69,15 +70,15 @@ class Synthesiser:
         val_fraction: float = 0.0,
         cache: MemoryCache | None = None,
     ) -> None:
-        deck = Deck(settings.transitions, effects, custom_effects, seed)
-        self.planner = Planner(settings, deck, shots, fps, seed, val_fraction)
+        sampler = EffectSampler(settings.transitions, effects, custom_effects, seed)
+        self.planner = Planner(settings, sampler, shots, fps, seed, val_fraction)
         self.library = Library(size, fps, cache or MemoryCache(0))
 
     def key(self, index: int) -> str:
         return f"{self.planner.split_of(index)}-s{self.planner.seed}-{index:08d}"
 
     def render(self, plan: Plan) -> Rendering:
-        return Rendering(plan, self.library, self.planner.deck.known)
+        return Rendering(plan, self.library, self.planner.sampler.known)
 
     def make(self, index: int, consume: Callable[[Rendering], Result], first_attempt: int = 0) -> Made[Result]:
         """Passes the video's pictures through `consume`, planning again for as long as a shot proves unreadable."""
@@ -122,6 +123,7 @@ class Synthesiser:
             segments=rendering.segments,
             shots=[use for use in shots if use.fingerprint not in ("black", "white")],
             events=list(_events(rendering)),
+            made_by=code_version(),
         )
 
     def _use(self, clip: Clip, start_frame: int, role: str) -> ShotUse:
@@ -134,6 +136,7 @@ class Synthesiser:
             start_frame=start_frame,
             frames=clip.frames,
             role=role,
+            cut_from=shot.cut_from,
         )
 
 

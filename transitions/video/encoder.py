@@ -1,23 +1,28 @@
 """Writes pictures and sound as H.264 yuv420p and AAC in MP4, which browsers play."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import av
+import cv2
 import numpy as np
 from pydantic import Field
 
-from transitions.config import Section
+from transitions.io.config import Section
 from transitions.picture import Picture, Size
-from transitions.video.normalise import BT601, BT709, LIMITED_RANGE
+from transitions.video.normalise import LIMITED_RANGE, PICTURE_COLOURS, Colours
 from transitions.video.sound import SAMPLE_RATE
 
 # x264's fastest preset, plus the few tools that save the most bytes for their time.
 _TUNED_TOOLS = "cabac=1:deblock=0,0:subme=1:bframes=3"
 _DEFAULT_QUANTISER = 20
+_AVX512 = 13
+"""OpenCV's CPU_AVX_512F."""
+# With AVX-512, x264's bytes vary from run to run at some frame sizes, and it is no faster.
+_REPEATABLE = ["cpu-independent=1", "asm=avx2"] if cv2.checkHardwareSupport(_AVX512) else ["cpu-independent=1"]
 
 
 class Encoding(Section):
@@ -28,13 +33,26 @@ class Encoding(Section):
 
     def x264_options(self) -> dict[str, str]:
         # A key frame at each cut would mark it for anyone who reads the bit stream.
-        tools = "scenecut=0" if self.x264_preset else f"scenecut=0:{_TUNED_TOOLS}"
+        tools = ["scenecut=0", *_REPEATABLE]
+        if not self.x264_preset:
+            tools.append(_TUNED_TOOLS)
         rate = {"qp": str(_DEFAULT_QUANTISER)} if self.crf is None else {"crf": str(self.crf)}
-        return {"preset": self.x264_preset or "ultrafast", "x264-params": tools, **rate}
+        return {"preset": self.x264_preset or "ultrafast", "x264-params": ":".join(tools), **rate}
 
 
 class VideoWriter:
-    """One single-threaded encode, so the same frames always give the same bytes."""
+    """One single-threaded encode, so the same frames always give the same bytes.
+
+    Args:
+        target: The MP4 to write.
+        size: Of the pictures.
+        fps: The nominal rate.
+        encoding: The quality.
+        sound_tracks: The tags of each stereo track, such as its language.
+        time_base: The unit of the time stamps; by default one frame.
+        colours: How the pictures are to be tagged.
+        comment: The file's comment tag.
+    """
 
     def __init__(
         self,
@@ -43,42 +61,50 @@ class VideoWriter:
         fps: Fraction,
         encoding: Encoding,
         *,
-        with_sound: bool = False,
+        sound_tracks: Sequence[Mapping[str, str]] = (),
         time_base: Fraction | None = None,
-        matrix: int = BT601,
+        colours: Colours = PICTURE_COLOURS,
+        comment: str = "",
     ) -> None:
         file = str(target.absolute()) if isinstance(target, Path) else target
         self._container = av.open(file, "w", format="mp4", options={"fflags": "+bitexact"})
+        if comment:
+            self._container.metadata["comment"] = comment
         self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options())
         codec = self._video.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.thread_count = *size, "yuv420p", 1
-        codec.colorspace, codec.color_range = matrix, LIMITED_RANGE
-        codec.color_primaries = codec.color_trc = BT709
+        codec.colorspace, codec.color_primaries, codec.color_trc = colours
+        codec.color_range = LIMITED_RANGE
         self._time_base = codec.time_base = self._video.time_base = time_base or 1 / fps
-        self._audio = self._container.add_stream("aac", SAMPLE_RATE, layout="stereo") if with_sound else None
-        if self._audio:
-            self._audio.codec_context.options = {"aac_coder": "fast"}
+        self._sounds = [self._container.add_stream("aac", SAMPLE_RATE, layout="stereo") for _ in sound_tracks]
+        for stream, tags in zip(self._sounds, sound_tracks):
+            stream.codec_context.options = {"aac_coder": "fast"}
+            stream.metadata.update(tags)
         self._frame_ticks = max(1, round(1 / fps / self._time_base))
+        self._durations: dict[int | None, int] = {}
+        """In ticks, by time stamp, of the frames that the encoder still holds."""
         self._next_ticks = self._samples = 0
 
-    def write(self, picture: Picture, seconds: float | None = None) -> None:
-        """Without `seconds`, the picture follows the last at the constant rate."""
+    def write(self, picture: Picture, seconds: float | None = None, end_seconds: float | None = None) -> None:
+        """Shows the picture from `seconds` to `end_seconds`; by default after the last one, at the nominal rate."""
         frame = av.VideoFrame.from_numpy_buffer(picture, format="yuv420p")
-        frame.pts = self._next_ticks if seconds is None else round(seconds / self._time_base)
-        frame.time_base = self._time_base
-        self._next_ticks = frame.pts + self._frame_ticks
+        ticks = self._next_ticks if seconds is None else round(seconds / self._time_base)
+        frame.pts, frame.time_base = ticks, self._time_base
+        self._next_ticks = ticks + self._frame_ticks if end_seconds is None else round(end_seconds / self._time_base)
+        self._durations[ticks] = self._next_ticks - ticks
         self._mux(self._video.encode(frame))
 
-    def write_sound(self, sound: np.ndarray) -> None:
-        assert self._audio
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound), format="fltp", layout="stereo")
-        frame.sample_rate, frame.pts = SAMPLE_RATE, self._samples
-        self._samples += frame.samples
-        self._container.mux(self._audio.encode(frame))
+    def write_sound(self, sounds: Sequence[np.ndarray]) -> None:
+        """Adds to each track. The sounds are float32, of one shape: (2, samples)."""
+        for stream, sound in zip(self._sounds, sounds, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound), format="fltp", layout="stereo")
+            frame.sample_rate, frame.pts = SAMPLE_RATE, self._samples
+            self._container.mux(stream.encode(frame))
+        self._samples += sounds[0].shape[1]
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
-            packet.duration = self._frame_ticks
+            packet.duration = self._durations.pop(packet.pts)
             self._container.mux(packet)
 
     def __enter__(self) -> Self:
@@ -88,17 +114,18 @@ class VideoWriter:
         with self._container:
             if error_type is None:
                 self._mux(self._video.encode())
-                if self._audio:
-                    self._container.mux(self._audio.encode())
+                for stream in self._sounds:
+                    self._container.mux(stream.encode())
 
 
 def encode(
     pictures: Iterable[Picture], size: Size, fps: Fraction, encoding: Encoding, sound: np.ndarray | None = None
 ) -> bytes:
+    """An MP4 of pictures of that size at a constant rate, with one stereo `sound` track or none."""
     file = io.BytesIO()
-    with VideoWriter(file, size, fps, encoding, with_sound=sound is not None) as writer:
+    with VideoWriter(file, size, fps, encoding, sound_tracks=[] if sound is None else [{}]) as writer:
         if sound is not None:
-            writer.write_sound(sound)
+            writer.write_sound([sound])
         for picture in pictures:
             writer.write(picture)
     return file.getvalue()

@@ -1,89 +1,74 @@
-"""The one video reader: streams decoded frames with their presentation times."""
+"""The one video reader: streams decoded frames with their times on the video's timeline."""
 
-import io
+import math
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from typing import Self
 
 import av
-from av.container import InputContainer
-from av.stream import Disposition
+import numpy as np
 
 from transitions.errors import InputError
-from transitions.files import require_file
+from transitions.io.files import file_stamp
+from transitions.video.container import MAX_PIXELS, is_indexed, open_container, video_stream
+from transitions.video.decoding import Decoding, TimedFrame
+from transitions.video.timeline import Recording, Timeline, packets_of, scan
 
-MAX_PIXELS = 8192 * 4320
-# Playlists and concat scripts would make FFmpeg open other files and hosts.
-_FORMATS = (
-    "mov,matroska,avi,ogg,mpegts,mpeg,mpegvideo,flv,asf,gif,apng,mxf,dv,nut,rm,ivf,yuv4mpegpipe,h264,hevc,m4v,obu,"
-    "image2,png_pipe,jpeg_pipe,webp_pipe,bmp_pipe,tiff_pipe"
-)
-_SEEK_MARGINS_SECONDS = (0, 2, 20)
-
-
-@dataclass(frozen=True, slots=True)
-class TimedFrame:
-    """A decoded frame, shown from `seconds` after the file's first frame."""
-
-    seconds: float
-    end_seconds: float
-    raw: av.VideoFrame
-
-
-def open_container(source: Path | bytes, name: str) -> InputContainer:
-    if isinstance(source, Path):
-        require_file(source)
-    # An absolute path cannot be taken for a protocol such as "http:".
-    file = str(source.absolute()) if isinstance(source, Path) else io.BytesIO(source)
-    options = {"format_whitelist": _FORMATS, "pattern_type": "none", "max_pixels": str(2 * MAX_PIXELS)}
-    try:
-        return av.open(file, "r", options=options, metadata_errors="replace")
-    except (av.FFmpegError, OSError) as error:
-        raise InputError(name, f"not a readable video ({error.strerror})") from None
+_ALWAYS_SCANNED_BYTES = 32 * 2**20
+_KEPT_TIMELINES = 64
+_timelines: OrderedDict[object, Timeline] = OrderedDict()
+"""Of the files read last, since synthesis, training and filmstrips come back to them."""
 
 
 class VideoReader:
-    """Reads the real video stream of a file, or of a file's bytes.
+    """Reads the real video stream of a file.
 
-    Damage is passed over and listed in `damage`; with `strict` it is an error. `draft` skips the codec's deblocking,
-    which is faster and does not show in a thumbnail.
+    Args:
+        source: A path, or a file's bytes.
+        name: What errors call it; by default the path.
+        strict: Damaged data is an error. Otherwise it is passed over and listed in `damage`.
+        draft: Skip the codec's deblocking, which is faster and does not show in a thumbnail.
     """
 
     def __init__(self, source: Path | bytes, *, name: str = "", strict: bool = False, draft: bool = False) -> None:
         self.name = name or (str(source) if isinstance(source, Path) else "video")
         self.damage: list[str] = []
         self._source, self._strict, self._draft = source, strict, draft
-        self._first_ticks: int | None = None
         self._open()
-        self.fps = Fraction(self._stream.guessed_rate or self._stream.average_rate or 25)
-        self.time_base = Fraction(self._stream.time_base or 1 / self.fps)
-        self.pixel_aspect = Fraction(self._stream.sample_aspect_ratio or 1)
+        self.time_base = Fraction(self._stream.time_base or Fraction(1, 25))
 
     def _open(self) -> None:
-        self._container = open_container(self._source, self.name)
-        self._unread = True
-        streams = [s for s in self._container.streams.video if not s.disposition & Disposition.attached_pic]
-        streams = [stream for stream in streams if stream.codec_context is not None]
-        if not streams:
+        self.container, self._is_at_start = open_container(self._source, self.name), True
+        stream = video_stream(self.container)
+        if stream is None:
             self.close()
             raise InputError(self.name, "has no video stream that can be decoded")
-        self._stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-        if self._stream.width * self._stream.height > MAX_PIXELS:
-            size = f"{self._stream.width}x{self._stream.height}"
+        if stream.width * stream.height > MAX_PIXELS:
+            size = f"{stream.width}x{stream.height}"
             self.close()
             raise InputError(self.name, f"its {size} frames are above the 8K limit (8192x4320)")
-        decoder = self._stream.codec_context
-        decoder.thread_count = 1
-        decoder.options = {"max_pixels": str(MAX_PIXELS + 2**20)}
+        self._stream, self._decoder = stream, stream.codec_context
+        # A container may overrule the codec's pixel aspect. If it does not, the aspect can change as the video goes.
+        is_overruled = stream.sample_aspect_ratio != self._decoder.sample_aspect_ratio
+        self._pixel_aspect = stream.sample_aspect_ratio if is_overruled else None
+        self._decoder.thread_count = 1
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS + 2**20)}
         if self._draft:
-            decoder.options["skip_loop_filter"] = "all"
-        if self._strict:
-            decoder.options["err_detect"] = "explode"
+            self._decoder.options["skip_loop_filter"] = "all"
+
+    def _rewind(self) -> None:
+        if not self._is_at_start:
+            self.close()
+            self._open()
+        self._is_at_start = False
 
     def close(self) -> None:
-        self._container.close()
+        self.container.close()
 
     def __enter__(self) -> Self:
         return self
@@ -91,135 +76,165 @@ class VideoReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def first_frame_seconds(self) -> float:
-        """Where the first frame lies on the container's clock, which the sound shares."""
-        return float(self._origin_ticks() * self.time_base)
+    @cached_property
+    def timeline(self) -> Timeline:
+        key = (self._source.absolute(), file_stamp(self._source)) if isinstance(self._source, Path) else None
+        timeline = _timelines.pop(key, None)
+        if timeline is None:
+            self._rewind()
+            timeline = scan(self._source, self.container, self._stream)
+        if timeline is None:
+            raise InputError(self.name, "no frame could be decoded")
+        if key:
+            _timelines[key] = timeline
+        if len(_timelines) > _KEPT_TIMELINES:
+            _timelines.popitem(last=False)
+        return timeline
 
-    def scan_duration_seconds(self) -> float:
-        """The end of the last frame, from the packets rather than the header, without decoding them all."""
-        origin = self._origin_ticks()
-        self._rewind()
-        end, count = origin, 0
-        for packet in self._packets():
-            ticks = packet.dts if packet.pts is None else packet.pts
-            if not packet.is_discard:
-                count += 1
-                end = end if ticks is None else max(end, ticks + (packet.duration or self._nominal_ticks))
-        return float((end - origin) * self.time_base if end > origin else count / self.fps)
+    @cached_property
+    def fps(self) -> Fraction:
+        return self.timeline.fps()
+
+    @property
+    def duration_seconds(self) -> float:
+        return self._seconds(self.timeline.end_ticks - self._origin_ticks)
+
+    def recordings(self, start_seconds: float) -> list[Recording]:
+        """What it takes to put the sound on the timeline, for reading from `start_seconds` on."""
+        if (origin_ticks := self._origin_by_index(start_seconds)) is not None:
+            return [Recording(0, 0, math.inf, -self._seconds(origin_ticks))]
+        return self.timeline.recordings(self._origin_ticks)
 
     def frames(self, start_seconds: float = 0.0) -> Iterator[TimedFrame]:
         """Frames in order, from one shown at or before `start_seconds` to the last that decodes."""
-        for margin in _SEEK_MARGINS_SECONDS:
-            if start_seconds <= margin or self._container.format.name == "avi":
-                break
-            try:
-                ticks = self._origin_ticks() + int((start_seconds - margin) / self.time_base)
-                self._unread = False
-                self._container.seek(ticks, stream=self._stream)
-                frames = self._timed(self._decoded())
-                first = next(frames, None)
-            except (av.FFmpegError, InputError):
-                break
-            # Some containers seek past the place asked for, or lose their clock on the way.
-            if first and first.raw.pts is not None and first.raw.key_frame and first.seconds <= start_seconds:
-                yield first
-                yield from frames
-                return
-        self._rewind()
-        last = None
-        for last in self._timed(self._decoded()):
-            yield last
-        if last is None:
+        for frames in self._seeks(start_seconds):
+            with suppress(av.FFmpegError, InputError):
+                # In an open GOP, the frames shown just before the key frame lean on earlier ones.
+                first = next(dropwhile(lambda f: not f.raw.key_frame and f.seconds <= start_seconds, frames), None)
+                if first and first.seconds <= start_seconds:
+                    break
+        else:
+            frames = self._decode_from(0)
+            first = next(frames, None)
+        if first is None:
             raise InputError(self.name, "no frame could be decoded")
-        self._check_complete(last)
+        yield first
+        yield from frames
 
-    def _rewind(self) -> None:
-        if not self._unread:
-            self.close()
-            self._open()
-        self._unread = False
-
-    def _origin_ticks(self) -> int:
-        if self._first_ticks is None:
-            next(self.frames())
-        return self._first_ticks or 0
+    def _seconds(self, ticks: int) -> float:
+        return ticks * self.time_base.numerator / self.time_base.denominator
 
     @property
-    def _nominal_ticks(self) -> int:
-        return max(1, round(1 / (self.fps * self.time_base)))
+    def _origin_ticks(self) -> int:
+        if self.timeline.origin_ticks is None:
+            next(self.frames())
+        return self.timeline.origin_ticks or 0
 
-    def _report(self, what: str, ticks: int | None = None) -> None:
-        if ticks is not None:
-            what += f" near {float((ticks - (self._first_ticks or 0)) * self.time_base):.2f} s"
-        if self._strict:
-            raise InputError(self.name, what)
-        self.damage.append(what)
+    def _seeks(self, start_seconds: float) -> Iterator[Iterator[TimedFrame]]:
+        """Ways to begin near that time, best first. Not every frame that is marked as a key frame decodes alone."""
+        if start_seconds <= 0:
+            return
+        if (origin_ticks := self._origin_by_index(start_seconds)) is not None:
+            yield self._decode_by_index(origin_ticks, start_seconds)
+        timeline = self.timeline
+        wanted_ticks = self._origin_ticks + start_seconds / self.time_base
+        keys = np.flatnonzero(timeline.is_key & timeline.is_shown & (timeline.ticks <= float(wanted_ticks)))
+        for row in keys[keys > 0][:-3:-1].tolist():
+            yield self._decode_from(row)
 
-    def _packets(self) -> Iterator[av.Packet]:
-        try:
-            for packet in self._container.demux(self._stream):
-                if packet.size or packet.pts is not None:
-                    yield packet
-        except (av.FFmpegError, IndexError) as error:
-            self._report(f"cannot be read to its end ({getattr(error, 'strerror', error)})")
+    @property
+    def _indexed_seconds(self) -> float:
+        """How far the header vouches for the video. Another recording may be joined to its end."""
+        stream_seconds = self._seconds(self._stream.duration or 0)
+        return (stream_seconds or (self.container.duration or 0) / av.time_base) - 2
 
-    def _decoded(self) -> Iterator[tuple[av.VideoFrame, int | None]]:
-        """Frames with their time stamps."""
-        # AVI stores decoding order only; the presentation stamps that FFmpeg guesses for it can be out of order.
-        by_decoding_order = self._container.format.name == "avi"
-        frame = None
-        for packet in self._packets():
-            if not packet.size:  # Theora repeats a frame this way; to a decoder it would mean "end of stream".
-                if frame is not None:
-                    yield frame, packet.pts
-                continue
-            for frame in self._decode(packet):
-                yield frame, frame.dts if by_decoding_order or frame.pts is None else frame.pts
-        for frame in self._decode(None):
-            yield frame, None if by_decoding_order else frame.pts
+    def _origin_by_index(self, start_seconds: float) -> int | None:
+        """The first frame's stamp, if a large file's own index shows a sound clock up to that time.
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
-        ticks = None if packet is None else packet.pts
-        try:
-            frames = self._stream.codec_context.decode(packet)
-        except av.FFmpegError:
-            self._report("damaged data", ticks)
-            return []
-        # A decoder also papers over damage, and only flags the frame. In strict mode it raises instead.
-        if (packet is not None and packet.is_corrupt) or (not self._strict and any(f.is_corrupt for f in frames)):
-            self._report("damaged data", ticks)
-        return frames
+        Such a file can be entered without the scan, which would read a whole film for a few seconds of it.
+        """
+        if not is_indexed(self.container) or (self.container.size or 0) < _ALWAYS_SCANNED_BYTES:
+            return None
+        if "timeline" in vars(self) or not 0 < start_seconds < self._indexed_seconds:
+            return None
+        self._rewind()
+        packets = list(islice(packets_of(self.container, self._stream), 32))
+        stamps = [packet.pts for packet in packets if packet.pts is not None]
+        if len(stamps) < 32 or (self._decoder.has_b_frames and stamps == sorted(stamps)):
+            return None
+        with suppress(av.FFmpegError):
+            first = next(chain.from_iterable(map(self._decoder.decode, packets)), None)
+            self.container.seek(stamps[0], stream=self._stream)  # Matroska loads its index at the first seek
+            index = self._stream.index_entries
+            positions = [index[row].pos for row in range(0, len(index), 1 + len(index) // 500)]
+            if first and all(earlier <= later for earlier, later in pairwise(positions)):
+                return first.pts
+        return None
 
-    def _timed(self, decoded: Iterable[tuple[av.VideoFrame, int | None]]) -> Iterator[TimedFrame]:
-        numerator, denominator = self.time_base.as_integer_ratio()
-        nominal_ticks = self._nominal_ticks
-        previous, expected, shift = None, self._first_ticks or 0, 0
-        for frame, stamp in decoded:
-            ticks = expected if stamp is None else stamp + shift
-            if previous is not None and ticks <= previous:
-                if (previous - ticks) * numerator > denominator:  # the clock restarted, as in joined recordings
-                    shift += expected - ticks
-                    ticks = expected
+    def _decode_by_index(self, origin_ticks: int, start_seconds: float) -> Iterator[TimedFrame]:
+        self.container.seek(origin_ticks + int(start_seconds / self.time_base), stream=self._stream)
+        decoding = Decoding(self._stream, None, lambda ticks: self._report_damage(ticks - origin_ticks))
+        decoded = decoding.frames(packets_of(self.container, self._stream), 0, self._pixel_aspect)
+        for frame in decoding.timed(decoded, origin_ticks, self.time_base):
+            if frame.seconds >= self._indexed_seconds:  # only the scan can tell what follows
+                yield from (later for later in self.frames(frame.seconds) if later.seconds >= frame.seconds)
+                return
+            yield frame
+
+    def _decode_from(self, row: int) -> Iterator[TimedFrame]:
+        timeline = self.timeline
+        packets = islice(self._packets_from(row), len(timeline.ticks) - row)  # first, since it may open the file anew
+        decoding = Decoding(
+            self._stream, timeline, lambda ticks: self._report_damage(ticks - (timeline.origin_ticks or 0))
+        )
+        decoded = decoding.frames(packets, row, self._pixel_aspect)
+        first = next(decoded, None)
+        if first is None:
+            return
+        if row == 0:
+            timeline.origin_ticks = first.ticks
+        yield from decoding.timed(chain([first], decoded), self._origin_ticks, self.time_base)
+        if timeline.missing and timeline.missing not in self.damage:
+            self.damage.append(timeline.missing)
+
+    def _packets_from(self, row: int) -> Iterator[av.Packet]:
+        """The packets from that row of the timeline on. A seek counts only if it leads to that very packet."""
+        timeline = self.timeline
+        position, size = timeline.positions[row], timeline.sizes[row]
+        by_byte = self.container.format.name == "mpegts"
+        # After a seek, MPEG-PS is parsed otherwise, and other formats lose their way between joined recordings.
+        can_seek = by_byte or not (self.container.format.name == "mpeg" or timeline.shifts.any())
+        if can_seek and position and (row or not self._is_at_start) and (timeline.positions == position).sum() == 1:
+            self._is_at_start = False
+            with suppress(av.FFmpegError):
+                if by_byte:
+                    self.container.seek(int(position), unsupported_byte_offset=True)
                 else:
-                    ticks = previous + 1
-            if self._first_ticks is None:
-                self._first_ticks = ticks
-            previous, expected = ticks, ticks + (frame.duration or nominal_ticks)
-            start, end = ticks - self._first_ticks, expected - self._first_ticks
-            yield TimedFrame(start * numerator / denominator, end * numerator / denominator, frame)
+                    self.container.seek(int(timeline.ticks[row]), stream=self._stream)
+                packets = packets_of(self.container, self._stream)
+                found = next((packet for packet in packets if (packet.pos or 0) >= position), None)
+                if found is not None and (found.pos, found.size) == (position, size):
+                    return chain([found], packets)
+        self._rewind()
+        return islice(packets_of(self.container, self._stream), row, None)
 
-    def _check_complete(self, last: TimedFrame) -> None:
-        claimed = float((self._stream.duration or 0) * self.time_base)
-        if not claimed and len(self._container.streams) == 1:
-            claimed = (self._container.duration or 0) / av.time_base - self.first_frame_seconds
-        if claimed > last.end_seconds + 1:
-            self.damage.append(f"ends at {last.end_seconds:.2f} s, though its header says {claimed:.2f} s")
+    def _report_damage(self, ticks: int) -> None:
+        note = f"damaged data near {max(0, self._seconds(ticks)):.2f} s"
+        if self._strict:
+            raise InputError(self.name, note)
+        if note not in self.damage[-1:]:
+            self.damage.append(note)
 
 
 def duration_seconds(path: Path) -> float:
+    """From the packets rather than the header, without decoding them all."""
     with VideoReader(path) as reader:
-        return reader.scan_duration_seconds()
+        return reader.duration_seconds
+
+
+def frame_rate(path: Path) -> float:
+    with VideoReader(path) as reader:
+        return float(reader.fps)
 
 
 def at_constant_rate(frames: Iterable[TimedFrame], fps: Fraction, start_seconds: float = 0.0) -> Iterator[TimedFrame]:

@@ -1,0 +1,44 @@
+"""`engine eval`, for one method."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from engine.api.compare import compare
+from trainer.scoring.report import Report
+from transitions.errors import UsageError
+
+
+def evaluate(
+    truth: str | Path,
+    *,
+    predictions: str | Path | None = None,
+    videos: str | Path | None = None,
+    model: str | Path | None = None,
+    out: str | Path | None = None,
+    ignore_types: Collection[str] = (),
+    prompt_file: str | Path | None = None,
+    window_seconds: float | None = None,
+    stride_seconds: float | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+) -> Report:
+    """Scores one method: a label file of `predictions`, or a `model` run on a folder of `videos`.
+
+    `truth`, `out`, `ignore_types`, `prompt_file`, `window_seconds`, `stride_seconds`, `workers` and `overwrite` are as
+    for `compare`, which scores several.
+    """
+    if predictions and (videos or model):
+        raise UsageError("give either predictions, or videos with an optional model; engine.compare takes both")
+    return compare(
+        truth,
+        predictions=predictions or (),
+        videos=videos,
+        models=model or (),
+        out=out,
+        ignore_types=ignore_types,
+        prompt_file=prompt_file,
+        window_seconds=window_seconds,
+        stride_seconds=stride_seconds,
+        workers=workers,
+        overwrite=overwrite,
+    )[0]

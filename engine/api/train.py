@@ -1,0 +1,54 @@
+"""`engine train`."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.wiring.training_data import open_data
+from trainer.scoring.report import Report
+from trainer.training.learners import make_batcher, require_room
+from trainer.training.recipe import load_recipe
+from transitions.errors import log
+from transitions.io.folders import Claim, claimed
+from transitions.io.storage import local_path
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    model: Path
+    reports: dict[str, Report]
+    """By "<evaluation set>/before" and "<evaluation set>/after". Empty in all processes but the first."""
+
+
+def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
+    """Trains a model, or resumes its training, and then evaluates it.
+
+    Args:
+        recipe: The YAML file that names the model, the data and the run's folder.
+        overrides: Changes to it, each "dotted.key=value" with the value in YAML.
+    """
+    settings = load_recipe(Path(recipe), overrides)
+    folder = local_path(settings.out)
+    require_room(settings)
+    data = open_data(settings, make_batcher(settings))
+    # These need torch, and `require_room` has only now seen that it is there.
+    from engine.wiring.training import evaluate_stages, fit, run_identity
+    from trainer.training.loop import start_accelerator
+
+    accelerator = start_accelerator(settings.training, folder)
+    identity = run_identity(settings, data, accelerator.num_processes)
+    claim = Claim(folder / "run.json", {"format_version": 2, "settings": identity}, option="out=")
+    reports: dict[str, Report] = {}
+    with claimed(claim) if accelerator.is_main_process else nullcontext():
+        if claim.found_version == 1:
+            log.warning("%s does not record its labels or initial weights, so they are taken to be unchanged.", folder)
+        accelerator.wait_for_everyone()
+        try:
+            stages = fit(settings, data, accelerator)
+        finally:
+            accelerator.end_training()
+            accelerator.free_memory()  # evaluation loads the model again
+        for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
+            reports |= evaluate_stages(settings, name, videos, stages)
+    return TrainResult(folder / "model", reports)

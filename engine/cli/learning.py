@@ -1,0 +1,91 @@
+"""Commands that prepare training data and train."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import engine
+from engine.cli import options
+
+
+@click.command(cls=options.Command)
+@click.argument("recipe", type=options.FILE)
+@click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+def train(recipe: Path, overrides: tuple[str, ...]) -> None:
+    """Train a detector from a recipe, then evaluate it. The same command resumes.
+
+    \b
+    Examples:
+      engine train recipes/mixed.yaml
+      engine train recipes/mixed.yaml training.steps=2000 out=runs/longer
+    """
+    result = engine.train(recipe, overrides)
+    for name, report in result.reports.items():
+        click.echo(f"{name.rpartition('/')[0]}: {report}\n")
+    click.echo(f"The model is in {result.model}; pass that to --model.")
+
+
+@click.command(cls=options.Command)
+@click.argument("dataset", type=options.EXISTING, required=False)
+@click.option(
+    "--out",
+    type=options.DATASET,
+    default="data/relabel",
+    help="The relabelled dataset's folder, or s3://BUCKET/FOLDER.",
+)
+@click.option("--videos", type=options.EXISTING, help="Where the videos are, if not in DATASET.")
+@click.option("--corrections", type=options.FILE, help="Decisions saved from the review page.")
+@options.layout
+@options.model
+@click.option("--clip-seconds", default=10.0, help="About how long a clip is.")
+@click.option("--max-side", default=640, help="Larger videos are scaled down to this many pixels.")
+@click.option("--crf", type=int, help="x264 quality; 0 is lossless.")
+@click.option("--review-cases", type=click.IntRange(min=0), default=300, help="Most cases on the review page.")
+@options.workers
+@options.ray
+@options.overwrite
+def relabel(**settings: Any) -> None:
+    """Repair a public dataset's labels from the pixels, in four tiers.
+
+    \b
+    Examples:
+      engine relabel clipshots/
+      engine relabel --corrections corrections.json
+    """
+    result = engine.relabel(**settings)
+    click.echo(result.report)
+    if not result.videos:
+        raise click.ClickException(f"found no readable videos; they were expected at {result.expected_videos}")
+    click.echo(
+        "\nLabels: " + (", ".join(f"{count:,} {action}" for action, count in result.actions.most_common()) or "none")
+    )
+    click.echo("Clips: " + ", ".join(f"{result.tiers[tier]:,} in tier {tier}" for tier in (1, 2, 3, 4)))
+    click.echo(f"{result.videos:,} videos in {settings['out']}; to settle the doubts, open review.html there")
+    if result.skipped:
+        raise click.ClickException(f"{len(result.skipped):,} videos are missing or unreadable; see skipped.csv there")
+
+
+@click.command(cls=options.Command)
+@click.argument("recipe", type=options.FILE)
+@click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--out", type=options.DATASET, required=True, help="The mixed dataset's folder, or s3://BUCKET/FOLDER.")
+@click.option(
+    "--chat", is_flag=True, help="Also write chat-format JSON Lines and loose videos, for other VLM trainers."
+)
+@click.option("--shard-size", default=250, help="Videos in a shard.")
+@options.overwrite
+def mix(**settings: Any) -> None:
+    """Pack a recipe's datasets into one shuffled WebDataset.
+
+    \b
+    Example:
+      engine mix recipes/mixed.yaml --out data/mixed
+    """
+    result = engine.mix(**settings)
+    click.echo(
+        ", ".join(f"{count:,} {split}" for split, count in result.samples.items()) + f" videos in {result.folder}"
+    )
+
+
+COMMANDS = (relabel, mix, train)

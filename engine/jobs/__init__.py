@@ -1,0 +1,1 @@
+"""The one job contract: its runner, its saved state, and workers on this machine or on Ray."""

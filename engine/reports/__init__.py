@@ -1,0 +1,1 @@
+"""What people and their other programs read: HTML pages, tables and edit lists."""

@@ -1,0 +1,1 @@
+"""What several commands share: their inputs, and the jobs that they are made of."""

@@ -1,0 +1,103 @@
+"""The clean shots between transitions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from trainer.detect.blanks import BlankFinder
+from trainer.detect.detection import Detection, Detector, FrameFeed, detect_in
+from trainer.detect.windows import Frame, Windowing, runs
+from transitions.errors import InputError
+from transitions.labels import Segment
+from transitions.video.reader import TimedFrame, VideoReader
+
+# A detector's ends of a slow transition can be a few frames short, and a source must be clean.
+_CUT_MARGIN_SECONDS, _GRADUAL_MARGIN_SECONDS = 0.04, 0.2
+_DECODER_LEAD_FRAMES = 6
+"""How far past a shot's end reading it may have to decode."""
+
+
+class Stretch(NamedTuple):
+    """From `start_seconds` up to, not including, `end_seconds`."""
+
+    start_seconds: float
+    end_seconds: float
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one pass over a video shows. Arrays have a row for each frame."""
+
+    detection: Detection
+    times: np.ndarray
+    """It has a further row, the video's duration."""
+    is_blank: np.ndarray
+    is_damaged: np.ndarray
+    second_cuts: list[Segment]
+    """PySceneDetect's, if it was asked."""
+
+
+def survey(path: Path, detector: Detector, windowing: Windowing, *, second_opinion: bool = False) -> Survey:
+    """Decodes the video at `path` once, for `detector` and all other measurements."""
+    times, is_damaged, blanks, cuts = [], [], BlankFinder(), []
+
+    def measure(timed: TimedFrame, frame: Frame) -> None:
+        times.append(frame.seconds)
+        is_damaged.append(timed.is_damaged)
+        blanks.push(frame.picture)
+
+    with VideoReader(path, draft=True) as reader:
+        observers = [measure]
+        if second_opinion:
+            from trainer.detect.second_opinion import Adaptive, adaptive_size  # slow to import
+
+            feed, adaptive = FrameFeed(reader, adaptive_size), Adaptive(min_shot_frames=1)
+            observers.append(lambda timed, frame: cuts.extend(adaptive.push(feed.convert(frame.number, timed))))
+        detection = detect_in(reader, detector, windowing, observers)
+    return Survey(detection, np.array([*times, detection.duration]), blanks.blanks(), np.array(is_damaged), cuts)
+
+
+def shots_between(detection: Detection) -> Iterator[Stretch]:
+    """Each runs from one transition's end frame through the next one's start frame, and stops short of damage."""
+    gaps = list(detection.damaged_seconds)
+    for segment in detection.segments:
+        first, last = segment.frames
+        frame_seconds = (segment.end_time - segment.start_time) / (last - first)
+        gaps.append((segment.start_time + frame_seconds, segment.end_time))
+    start_seconds = 0.0
+    for gap_start, gap_end in [*sorted(gaps), (detection.duration, detection.duration)]:
+        if gap_start > start_seconds + 1e-6:
+            yield Stretch(start_seconds, gap_start)
+        start_seconds = max(start_seconds, gap_end)
+
+
+def clean_stretches(times: np.ndarray, usable: np.ndarray, transitions: Iterable[Segment]) -> list[Stretch]:
+    """Runs of `usable` frames that keep clear of all `transitions`. `times` ends with the video's duration."""
+    usable = usable.copy()
+    for segment in transitions:
+        first, last = segment.frames
+        margin_seconds = _CUT_MARGIN_SECONDS if last - first == 1 else _GRADUAL_MARGIN_SECONDS
+        start = np.searchsorted(times, segment.start_time - margin_seconds + 1e-3)
+        usable[start : np.searchsorted(times, segment.end_time + margin_seconds - 1e-3)] = False
+    return [Stretch(float(times[start]), float(times[stop])) for start, stop in runs(usable)]
+
+
+class Mined(NamedTuple):
+    stretches: Sequence[Stretch]
+    damage: Sequence[str]
+
+
+def mine(path: Path, detector: Detector, windowing: Windowing) -> Mined:
+    """What `detector` and PySceneDetect both find clean in the video at `path`, less blanks and damage."""
+    seen = survey(path, detector, windowing, second_opinion=True)
+    if seen.detection.problems:
+        raise InputError(path, seen.detection.problems[0])
+    usable = ~seen.is_blank
+    for start, stop in runs(seen.is_damaged):
+        usable[max(0, start - _DECODER_LEAD_FRAMES) : stop] = False
+    usable[seen.detection.shape_changes] = False
+    stretches = clean_stretches(seen.times, usable, [*seen.detection.segments, *seen.second_cuts])
+    return Mined(stretches, seen.detection.damage)

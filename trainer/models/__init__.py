@@ -1,0 +1,1 @@
+"""The detectors: the compact network, vision-language models and baselines."""

@@ -1,0 +1,82 @@
+"""What `--model` accepts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from trainer.detect.detection import Detector
+from trainer.detect.windows import Windowing
+from trainer.extras import require_extra
+from trainer.models.folders import CARD_FILE, model_files, model_folder
+from trainer.models.vlm.settings import VlmCard
+from transitions.errors import EngineError, InputError, UsageError
+from transitions.io.config import validate
+from transitions.io.files import read_json, read_text
+
+BASELINE = "scenedetect"
+
+
+@dataclass
+class ModelChoice:
+    """The bundled detector, a trained one, or PySceneDetect. It goes to workers as a name, and loads on first use."""
+
+    model: str | Path | None = None
+    prompt_file: str | Path | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        """Of a model that the user trained."""
+        return None if self.model in (None, "bundled", BASELINE) else model_folder(self.model)
+
+    @cached_property
+    def vlm_card(self) -> VlmCard | None:
+        prompt = {"prompt": read_text(Path(self.prompt_file), 2**20).strip()} if self.prompt_file else {}
+        path = None if self.model == BASELINE else model_folder(self.model) / CARD_FILE
+        if path and not path.exists():
+            return self._released_card(path.parent, prompt)
+        if path and isinstance(card := read_json(path), dict) and card.get("kind") == "vlm":
+            return validate(VlmCard, card | prompt, path)
+        if prompt:
+            raise UsageError("--prompt-file is for vision-language models")
+        return None
+
+    @staticmethod
+    def _released_card(folder: Path, prompt: dict[str, str]) -> VlmCard:
+        config = read_json(folder / "config.json")
+        if not isinstance(config, dict) or config.get("vision_config", {}).get("in_channels") != 6:
+            raise UsageError(f"{folder} was not written by `engine train`, and is not a 6-channel TransVLM checkpoint")
+        if not prompt:
+            raise UsageError(f"{folder} does not say which prompt it was trained with; give that with --prompt-file")
+        return VlmCard(size=None, time_decimals=1, prompt=prompt["prompt"])
+
+    @property
+    def files(self) -> list[Path]:
+        """All that the model is made of."""
+        prompt_files = [Path(self.prompt_file)] if self.prompt_file else []
+        return [] if self.model == BASELINE else [*model_files(model_folder(self.model)), *prompt_files]
+
+    def windowing(self, length_seconds: float | None = None, stride_seconds: float | None = None) -> Windowing:
+        if length_seconds is None:
+            length_seconds = self.vlm_card.window_seconds if self.vlm_card else Windowing.length_seconds
+        return Windowing(length_seconds, 0.9 * length_seconds if stride_seconds is None else stride_seconds)
+
+    @cached_property
+    def detector(self) -> Detector:
+        try:
+            return self._load()
+        except InputError as error:  # not the fault of the video that is being examined
+            raise EngineError(str(error)) from None
+
+    def _load(self) -> Detector:
+        if self.vlm_card:
+            require_extra("vlm")
+            from trainer.models.vlm.detector import VlmDetector
+
+            return VlmDetector(model_folder(self.model), self.vlm_card)
+        if self.model == BASELINE:
+            from trainer.models.baselines import SceneDetect
+
+            return SceneDetect()
+        from trainer.models.compact.detector import CompactDetector
+
+        return CompactDetector(model_folder(self.model))

@@ -1,0 +1,90 @@
+"""The compact network's part in the training loop: its loss and its model folder."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from trainer.models.compact.inputs import SIZE, network_inputs
+from trainer.models.compact.network import Network
+from trainer.models.compact.settings import ONNX_FILE, WEIGHTS_FILE, CompactModel, ModelCard, read_card
+from trainer.models.compact.steps import CUTS, GRADUALS
+from trainer.models.folders import CARD_FILE, model_folder
+from transitions.errors import InputError, UsageError
+from transitions.io.files import write_json
+from transitions.picture import BLACK, solid
+
+_FAMILY_WEIGHT = 0.2
+
+
+class CompactLearner(nn.Module):
+    saved_files = (CARD_FILE, ONNX_FILE, WEIGHTS_FILE)
+
+    def __init__(self, settings: CompactModel) -> None:
+        super().__init__()
+        self.network = Network(settings.flow)
+        self._card = ModelCard(flow=settings.flow)
+        if settings.init:
+            folder = model_folder(settings.init)
+            self._card = read_card(folder)
+            if self._card.flow != settings.flow:
+                raise UsageError(
+                    f"model.init was trained with flow={self._card.flow}; set model.init=null to start afresh"
+                )
+            try:
+                self.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
+            except (SafetensorError, RuntimeError) as error:
+                raise InputError(folder / WEIGHTS_FILE, f"not this network's weights: {error}") from None
+        thresholds = settings.model_dump(include={"cut_threshold", "gradual_threshold"}, exclude_none=True)
+        self._card = self._card.model_copy(update=thresholds)
+
+    def forward(self, allowed: Tensor, weights: Tensor, **inputs: Tensor) -> Tensor:
+        """The loss: mostly on none, cut or gradual, and a little on the family."""
+        log_probabilities = self.network(**inputs).float().log_softmax(-1)
+        same_kind = allowed.clone()
+        for kind in (CUTS, GRADUALS):
+            same_kind[..., kind] = allowed[..., kind].any(-1, keepdim=True)
+        kind_loss, family_loss = (
+            -log_probabilities.masked_fill(~mask, -1e4).logsumexp(-1) for mask in (same_kind, allowed)
+        )
+        return (torch.lerp(kind_loss, family_loss, _FAMILY_WEIGHT) * weights).mean()
+
+    def save(self, weights: dict[str, Tensor], folder: Path) -> None:
+        weights = {name.removeprefix("network."): value.cpu().contiguous() for name, value in weights.items()}
+        network = Network(self._card.flow)
+        network.load_state_dict(weights)
+        (folder / WEIGHTS_FILE).write_bytes(save(weights))  # save_file would let only its owner read it
+        _export(network, self._card.flow, folder / ONNX_FILE)
+        write_json(folder / CARD_FILE, self._card.model_dump())
+
+
+class _Probabilities(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        probabilities: Tensor = self.network(*inputs).softmax(-1)
+        return probabilities
+
+
+def _export(network: Network, flow: bool, path: Path) -> None:
+    example = network_inputs(solid(SIZE, BLACK)[None].repeat(40, 0), flow)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _Probabilities(network).eval(),
+            tuple(torch.from_numpy(value[None].copy()) for value in example.values()),
+            input_names=list(example),
+            output_names=["probabilities"],
+            dynamic_shapes=(({1: torch.export.Dim.DYNAMIC},) * len(example),),
+            verbose=False,
+        )
+    assert program
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of the machine that trained it
+    program.save(path, external_data=False)

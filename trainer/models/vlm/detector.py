@@ -1,0 +1,77 @@
+"""A vision-language model as a detector."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import loky
+import numpy as np
+import torch
+import transformers
+
+from trainer.detect.windows import Frame, Window, span
+from trainer.models.vlm.inputs import sampled
+from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
+from trainer.models.vlm.prompt import parse_answer
+from trainer.models.vlm.settings import VlmCard
+from transitions.labels import Segment
+from transitions.picture import Size
+
+
+class VlmDetector:
+    def __init__(self, folder: Path, card: VlmCard) -> None:
+        self._card, self._encoder = card, load_encoder(str(folder), card)
+        on_gpu = torch.cuda.is_available()
+        torch.set_num_threads(loky.cpu_count())
+        self._model = (
+            load_model(str(folder), torch.bfloat16 if on_gpu else torch.float32).to("cuda" if on_gpu else "cpu").eval()
+        )
+        widen(self._model, self._encoder.backbone, card.channels)
+        end = self._encoder.end_id
+        # In place of the folder's own, which may sample.
+        self._model.generation_config = transformers.GenerationConfig(
+            max_new_tokens=card.max_new_tokens, do_sample=False, use_cache=True, eos_token_id=end, pad_token_id=end
+        )
+
+    def input_size(self, shown: Size) -> Size:
+        return self._card.frame_size(shown)
+
+    def examine(self, windows: Iterable[Window], problems: list[str]) -> Iterator[tuple[Window, list[Segment]]]:
+        windows = iter(windows)
+        while group := list(islice(windows, self._card.windows_per_batch)):
+            for window, text in zip(group, self.answers([window.frames for window in group])):
+                answer = parse_answer(text)
+                if not answer.readable:
+                    problems.append(
+                        f"unreadable answer for the window at {window.frames[0].seconds:.2f} s: {text[:60]!r}"
+                    )
+                yield window, segments_of(answer.spans, window.frames)
+
+    @torch.inference_mode()
+    def answers(self, windows: Sequence[Sequence[Frame]]) -> list[str]:
+        rows, visuals = [], []
+        for frames in windows:
+            shown = [frames[number] for number in sampled([frame.seconds for frame in frames], self._card.fps)]
+            row, inputs = self._encoder.question(
+                [f.picture for f in shown], [f.seconds - frames[0].seconds for f in shown]
+            )
+            rows.append(row)
+            visuals += inputs
+        batch = {
+            name: torch.as_tensor(value, device=self._model.device)
+            for name, value in self._encoder.batch(rows, visuals).items()
+        }
+        output = self._model.generate(**normalised(batch, self._model.dtype))
+        return list(self._encoder.tokenizer.decode_batch(output[:, batch["input_ids"].shape[1] :].tolist()))
+
+
+def segments_of(spans: Iterable[tuple[float, float]], frames: Sequence[Frame]) -> list[Segment]:
+    """Times in a window onto its frames. A span of no length is the cut into that frame."""
+    times = np.array([frame.seconds - frames[0].seconds for frame in frames])
+    segments = []
+    for seconds in spans:
+        if len(frames) > 1 and seconds[0] <= times[-1]:
+            first, last = (int(np.abs(times - each).argmin()) for each in seconds)
+            last = max(last, 1)
+            segments.append(span(frames[min(first, last - 1)], frames[last]))
+    return segments

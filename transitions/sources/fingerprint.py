@@ -1,0 +1,56 @@
+"""Tells files apart by their content, and knows a clip of ours by its source."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from transitions.io.files import require_file
+
+_SAMPLE_BYTES, _CHUNK_BYTES = 2**14, 2**20
+_SHORT_DIGITS = 16
+_SOURCE_TAG = "transition-engine source "
+_TAGGED = re.compile(f"{_SOURCE_TAG}([0-9a-f]{{32}})".encode())
+_TAG_BYTES = len(_SOURCE_TAG) + 32
+
+
+class Content(NamedTuple):
+    fingerprint: str
+    """Of the file itself. It survives a copy or a new name."""
+    source: str
+    """The fingerprint of the video that the file was cut from, or else its own."""
+
+    @property
+    def cut_from(self) -> str:
+        """Empty unless the file is a clip of ours."""
+        return "" if self.source == self.fingerprint else self.source
+
+
+def source_tag(source: str) -> str:
+    """The comment by which a clip remembers the fingerprint of its source. FFmpeg carries it over to a re-encode."""
+    return _SOURCE_TAG + source
+
+
+def identify(path: Path) -> Content:
+    """Reads the whole file. A fingerprint is `short` followed by the start of the file's SHA-256."""
+    size_bytes = require_file(path)
+    sampled, whole = hashlib.sha256(str(size_bytes).encode()), hashlib.sha256()
+    tag, tail = None, b""
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(min(size_bytes, _CHUNK_BYTES)):
+            whole.update(chunk)
+            tag = tag or _TAGGED.search(tail + chunk[:_TAG_BYTES]) or _TAGGED.search(chunk)
+            tail = chunk[-_TAG_BYTES:]
+        for offset in (0, size_bytes // 2, max(0, size_bytes - _SAMPLE_BYTES)):
+            file.seek(offset)
+            sampled.update(file.read(_SAMPLE_BYTES))
+    fingerprint = sampled.hexdigest()[:_SHORT_DIGITS] + whole.hexdigest()[:16]
+    return Content(fingerprint, tag[1].decode() if tag else fingerprint)
+
+
+def short(fingerprint: str) -> str:
+    """Its first half, from the file's size and three samples of it, which is all that version 1 datasets record.
+
+    Shots are ordered and held out by it, so that such a dataset keeps its splits when it is extended.
+    """
+    return fingerprint[:_SHORT_DIGITS] if re.fullmatch("[0-9a-f]{32}", fingerprint) else fingerprint

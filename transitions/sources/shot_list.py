@@ -1,0 +1,145 @@
+"""Reads and writes shot lists: CSV or JSON Lines, with a path and perhaps two times in each row."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from transitions.errors import InputError
+from transitions.io.files import read_text
+from transitions.io.tables import UNKNOWN, Rows, at_line, column_of, format_table, parse_seconds, read_table
+
+JSON_LIST_SUFFIXES = frozenset({".jsonl", ".ndjson"})
+LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"}) | JSON_LIST_SUFFIXES
+
+PATH_HEADINGS = "path|file|filename|filepath|video|videopath|videofile"
+EDGE_HEADINGS = {"start": "(start|begin|in|from)", "end": "(end|stop|out|to|until)"}
+SECONDS_HEADINGS = "(in)?(s|secs?|seconds?)"
+_TIME_HEADINGS = {
+    **{
+        edge: f"(clip|shot|scene|segment|time|t)?{words}(time|timestamp|point)?"
+        for edge, words in EDGE_HEADINGS.items()
+    },
+    "duration": "(clip|shot|scene|segment)?(duration|length(?=.))",  # a bare length may be in frames
+}
+_COLUMNS = {
+    "path": PATH_HEADINGS,
+    **{name: f"{heading}({SECONDS_HEADINGS})?" for name, heading in _TIME_HEADINGS.items()},
+    **{f"{name}_ms": f"{heading}(in)?(ms|msecs?|millis|milliseconds?)" for name, heading in _TIME_HEADINGS.items()},
+}
+_SOUNDS_TIMED = re.compile(
+    r"start|begin|stop|time|frame|offset|onset|range|span|segments|(?<![a-z])(end|in|out|from|to|tc|t\d)(?![a-z])"
+)
+_NEVER_TIMED = re.compile(
+    r"^source_|width|height|fps|rate|size|score|label|class|year|count|num|total|(?<![a-z])(id|frames)$|^$|^unnamed"
+)
+_LOOKS_TIMED = re.compile(r"""(?!\d{4}-\d\d-\d\d)[\s\[('"]*\d[\d\s:;.,\-\[\]()'"hmsf]*""")
+
+
+class ListedShot(NamedTuple):
+    """Covers `start_seconds` up to, not including, `end_seconds`; with no end, to the end of the file."""
+
+    path: Path
+    start_seconds: float = 0.0
+    end_seconds: float | None = None
+
+
+def read_shot_list(path: Path) -> list[ListedShot]:
+    """Reads the list at `path`. Relative paths start at its folder, or failing that at the current one."""
+    is_json = path.suffix.lower() in JSON_LIST_SUFFIXES
+    locate = cache(lambda name: _locate(name, path.parent))
+    shots, has_times, doubt = [], False, None
+    for line, row in _json_rows(path) if is_json else read_table(path, _COLUMNS, ["path"]):
+        with at_line(path, line):
+            start, end = _times(row)
+            shots.append(ListedShot(locate(row["path"]), start or 0.0, end))
+            missing_times = (start, end).count(None)
+            has_times |= not missing_times
+            unread = _unread_numbers(row, has_start=start is not None) if missing_times else []
+            if named := [heading for heading in unread if _SOUNDS_TIMED.search(heading.lower())]:
+                raise ValueError(_not_understood(named[0]))
+            if unread and len(unread) >= missing_times:
+                doubt = doubt or f"line {line}: {_not_understood(unread[0])}"
+    if doubt and not has_times:
+        raise InputError(path, doubt)
+    if not shots:
+        raise InputError(path, "lists no shots")
+    return shots
+
+
+def _seconds(row: Mapping[str, str], name: str) -> float | None:
+    try:
+        if name in row:
+            return parse_seconds(row[name])
+        if re.fullmatch(r"\d{1,3}[.,]\d{3}", row.get(f"{name}_ms", "")):
+            raise ValueError(f"{row[f'{name}_ms']!r} could be thousands of milliseconds; write plain digits")
+        return parse_seconds(row[f"{name}_ms"]) / 1000 if f"{name}_ms" in row else None
+    except ValueError as error:
+        raise ValueError(f"{error}, for the {name}") from None
+
+
+def _times(row: Mapping[str, str]) -> tuple[float | None, float | None]:
+    """A duration with neither a start nor an end is the whole file's, and says nothing about shots."""
+    start, end = _seconds(row, "start"), _seconds(row, "end")
+    if (start is None) != (end is None) and (duration := _seconds(row, "duration")) is not None:
+        if start is None:
+            raise ValueError("the column 'duration' needs a start")
+        end = start + duration
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"the end ({end:g} s) is not after the start ({start or 0:g} s)")
+    return start, end
+
+
+def _unread_numbers(row: Mapping[str, str], *, has_start: bool) -> list[str]:
+    """The headings of cells that may hold times. Passing over those would turn a listed stretch into the whole file."""
+    headings = (name[1:] for name, cell in row.items() if name[0] == UNKNOWN and _LOOKS_TIMED.fullmatch(cell))
+    # A count of frames describes the whole file, unless it follows a start.
+    return [h for h in headings if not _NEVER_TIMED.search(h.lower()) or (has_start and "frames" in h.lower())]
+
+
+def _not_understood(heading: str) -> str:
+    advice = "give times in seconds, in columns named start and end, or remove it"
+    return f"the column '{heading}' is not understood, and may hold times; {advice}"
+
+
+def _locate(name: str, folder: Path) -> Path:
+    # A byte of a name that is not UTF-8 is written as an escape, such as \udce9.
+    unescaped = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)
+    spellings = dict.fromkeys((name, unescaped, name.replace("\\", "/")))
+    candidates = (base / spelling for spelling in spellings for base in (folder, Path()))
+    return next((candidate for candidate in candidates if os.path.lexists(candidate)), folder / name)
+
+
+def _json_rows(path: Path) -> Rows:
+    column = cache(lambda key: column_of(key, _COLUMNS))
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if not text.strip():
+            continue
+        try:
+            cells = {key: str(value) for key, value in json.loads(text).items() if value not in (None, "")}
+        except (ValueError, AttributeError, RecursionError):
+            raise InputError(path, f'line {line}: expected an object such as {{"path": "a.mp4"}}') from None
+        row = {column(key): cell for key, cell in cells.items()}
+        if len(row) < len(cells):
+            raise InputError(path, f"line {line}: two of its keys mean the same")
+        yield line, row
+
+
+def format_shot_list(path: Path, shots: Iterable[ListedShot], damage: Mapping[Path, str]) -> str:
+    """The text of the list at `path`. Its paths are relative to it, so the two can move together.
+
+    If any file has `damage`, a further column says so in that file's rows.
+    """
+    header, folder = ["path", "start", "end"], path.resolve().parent
+    if damage:
+        header.append("source_damage")
+    rows = []
+    for file, start, end in shots:
+        name = Path(os.path.relpath(file.parent.resolve() / file.name, folder)).as_posix()
+        rows.append([name, round(start, 6), end and round(end, 6), damage.get(file, "")][: len(header)])
+    if path.suffix.lower() in JSON_LIST_SUFFIXES:
+        return "".join(json.dumps(dict(zip(header, row))) + "\n" for row in rows)
+    return format_table(header, rows)

@@ -1,0 +1,65 @@
+"""Opens a file with FFmpeg, safely, and finds its real video stream."""
+
+import io
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from transitions.errors import InputError
+from transitions.io.files import require_file
+
+MAX_PIXELS = 8192 * 4320
+# Playlists and concat scripts would make FFmpeg open other files and hosts.
+_FORMATS = (
+    "mov,matroska,avi,ogg,mpegts,mpeg,flv,live_flv,asf,gif,apng,mxf,gxf,dv,nut,rm,ivf,wtv,nsv,dhav,swf,bink,smk,flic,"
+    "yuv4mpegpipe,mpegvideo,h261,h263,h264,hevc,vvc,m4v,obu,av1,vc1,dirac,dnxhd,mjpeg,mpjpeg,"
+    "image2,png_pipe,jpeg_pipe,webp_pipe,bmp_pipe,tiff_pipe"
+)
+_TS_DISCONT = 0x200
+"""FFmpeg's AVFMT_TS_DISCONT."""
+_OPTIONS = {
+    "format_whitelist": _FORMATS,
+    "pattern_type": "none",
+    "max_pixels": str(2 * MAX_PIXELS),
+    "merge_pmt_versions": "1",  # joined MPEG-TS recordings may number their streams differently
+}
+
+
+def open_container(source: Path | bytes, name: str) -> InputContainer:
+    """Opens a file or a file's bytes. Errors call it `name`."""
+    if isinstance(source, Path):
+        require_file(source)
+    # An absolute path cannot be taken for a protocol such as "http:".
+    file = str(source.absolute()) if isinstance(source, Path) else io.BytesIO(source)
+    try:
+        return av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise InputError(name, f"not a readable video ({error.strerror})") from None
+
+
+def video_stream(container: InputContainer) -> av.VideoStream | None:
+    """The stream that a player would show, which cover art is not."""
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    decodable = [stream for stream in streams if stream.codec_context is not None]
+    return max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height), default=None)
+
+
+def may_jump(container: InputContainer) -> bool:
+    """Whether it is a broadcast format, such as MPEG-TS, in which a long gap is a jump of the clock and not a pause."""
+    return bool(int(container.format.flags) & _TS_DISCONT)
+
+
+def is_indexed(container: InputContainer) -> bool:
+    """Whether it is MP4, MOV, Matroska or WebM, which can seek exactly by time stamp."""
+    return container.format.name.startswith(("mov", "matroska"))
+
+
+def start_timecode(container: InputContainer) -> str | None:
+    """The timecode of the first frame, such as 10:00:00:00. A semicolon in it means drop-frame."""
+    for owner in (*container.streams, container):
+        for key, value in owner.metadata.items():
+            if key.lower() == "timecode":
+                return value
+    return None
