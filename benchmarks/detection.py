@@ -27,7 +27,7 @@ def predictions(method: str, videos: Path, name: str) -> Labels:
         if method == "TransNetV2":
             run(*TRANSNET, videos, path)
         else:
-            detect(videos, out=path, model=None if method == "Ours" else "scenedetect")
+            detect(videos, out=path, overwrite=True, model=None if method == "Ours" else "scenedetect")
     return read_label_file(path)
 
 

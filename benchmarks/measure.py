@@ -1,5 +1,6 @@
 """Timing shared by the benchmarks."""
 
+import multiprocessing
 import os
 import resource
 import subprocess
@@ -27,10 +28,13 @@ def _cpu_seconds() -> float:
 
 
 def timed(work: Callable[[], object]) -> Cost:
-    """Counts this process and the children that it waits for."""
+    """Counts this process and its workers, whose time is known only once they have ended."""
     cpu, wall = _cpu_seconds(), time.perf_counter()
     work()
-    return Cost(_cpu_seconds() - cpu, time.perf_counter() - wall)
+    wall_seconds = time.perf_counter() - wall
+    while multiprocessing.active_children():  # an idle worker waits a few seconds for another job
+        time.sleep(0.5)
+    return Cost(_cpu_seconds() - cpu, wall_seconds)
 
 
 def run(*command: object) -> Cost:

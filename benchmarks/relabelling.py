@@ -67,9 +67,9 @@ def damage(seed: int) -> tuple[dict[tuple[str, Pair], Pair], list[tuple[str, Pai
 def relabel(labels: list[tuple[str, Pair]], folder: Path) -> tuple[dict[str, list[Pair]], float]:
     (folder / "in" / "annotations").mkdir(parents=True)
     entries = {name: {"transitions": sorted(pair for owner, pair in labels if owner == name)} for name in TRUE}
-    (folder / "in" / "annotations" / "test.json").write_text(json.dumps(entries))
+    (folder / "in" / "annotations" / "train.json").write_text(json.dumps(entries))
     cost = engine("relabel", folder / "in", "--videos", VIDEOS, "--out", folder / "out")
-    repaired: dict[str, VideoLabels] = read_label_file(folder / "out" / "relabelled" / "test.json")
+    repaired: dict[str, VideoLabels] = read_label_file(folder / "out" / "relabelled" / "train.json")
     return {name: [segment.frames for segment in entry.segments] for name, entry in repaired.items()}, cost.cpu_seconds
 
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import cv2
 import ffmpeg
 import ffmpeg_peers
-from engine.api.footage import gather
 from measure import FFMPEG, Cost, engine, print_table, timed
 
 from engine import stream
+from engine.wiring.footage import gather_footage
 from transitions.dataset.reader import Dataset
 from transitions.picture import Picture, Size
 from transitions.synthesis.plan import Plan
@@ -79,7 +79,7 @@ def decode_and_encode(synthesiser: Synthesiser, plan: Plan) -> None:
 
 def peers(shots: Path, work: Path) -> None:
     settings = load_settings("paper")
-    synthesiser = Synthesiser(settings, gather(shots, settings, FPS, 1, screen=False).shots, SIZE, FPS)
+    synthesiser = Synthesiser(settings, gather_footage(shots, settings, FPS, 1, screened=False).shots, SIZE, FPS)
     plans = [synthesiser.planner.plan(index) for index in range(PEER_VIDEOS)]
     frames = sum(plan.frames for plan in plans)
 

@@ -11,6 +11,7 @@ data:
       weight: 70
       synth: &realistic
         shots: data/bundled/fit_shots.csv
+        screen: false
         size: 96x54   # larger than the model's input, so that a zoom is not always a blur
         config:       # more transitions per frame, and more of the rare and the hard ones, than real edits have
           shots:
@@ -33,6 +34,7 @@ data:
       weight: 14
       synth:
         shots: data/bundled/fit_shots.csv
+        screen: false
         preset: paper
         config: {shots: {per_video: [2, 3], max_seconds: 6}, looks: {flip: {share: 0.5}, colour: {share: 0.3, amount: [0.2, 1]}}}
     scenes:

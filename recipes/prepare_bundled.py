@@ -6,19 +6,25 @@ With the first stage's model it also leaves out transitions hidden in the single
 """
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 import engine
 from trainer.detect.shots import clean_stretches
-from transitions.io.files import digest
+from transitions.io.files import digest, write_text
 from transitions.labels import Segment, VideoLabels, read_label_file, write_label_file
-from transitions.sources.inputs import ListedShot, videos_by_id, write_shot_list
+from transitions.sources.inputs import videos_by_id
+from transitions.sources.shot_list import ListedShot, format_shot_list
 from transitions.video.reader import VideoReader
 
 OUT = Path("data/bundled")
 SURE_SCORE, HARD_CONTEXT_SECONDS = 0.95, 1.5
+
+
+def write_shot_list(path: Path, shots: Iterable[ListedShot]) -> None:
+    write_text(path, format_shot_list(path, shots, {}))
 
 
 def hold_out(names: list[str], one_in: int) -> tuple[list[str], list[str]]:

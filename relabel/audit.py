@@ -10,6 +10,7 @@ from relabel.public import NOT_READ, Finding, Pair, PublicDataset, PublicVideo
 
 LONGEST_PLAUSIBLE_FRAMES = 250
 _CUT_BELOW_SECONDS = 0.1
+_UNREAD_TO_SHOW = 30
 _ROWS = (
     *("videos", "  found", "  unlabelled", "  with no transition", "  with no frame count", "  unsorted"),
     *("labels", "  cuts", "  gradual", "  zero-width", "  reversed", "  duplicate", "  overlapping another"),
@@ -77,7 +78,7 @@ def format_audit(dataset: PublicDataset, findings: Sequence[Finding], examples: 
         by_kind[finding.kind].append(finding)
     for kind, found in by_kind.items():
         # A repaired line is a guess that its user should be able to check, and an unread file may be their labels.
-        shown = found if kind in ("stray line", NOT_READ) else found[:examples]
+        shown = found[: {"stray line": len(found), NOT_READ: _UNREAD_TO_SHOW}.get(kind, examples)]
         lines += ["", f"{kind}: {len(found):,}", *(f"  {finding.place}: {finding.detail}" for finding in shown)]
     return "\n".join(lines)
 

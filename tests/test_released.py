@@ -14,7 +14,6 @@ import engine
 from tests.media import edit, read_records, read_rows, write_video
 from transitions.errors import UsageError
 from transitions.labels import read_label_file
-from transitions.version import code_version
 
 SYNTH = {"shots": "shots.csv", "size": "32x18", "fps": 10, "val_fraction": 0.34, "shard_size": 2, "crf": 35}
 
@@ -31,7 +30,7 @@ def test_a_dataset_opens_and_extends_with_its_splits_kept(here):
         engine.synth(12, out="synth", seed=1, **SYNTH)
     engine.synth(12, out="synth", **SYNTH)
     records = read_records(here / "synth")
-    assert [record for record in records if record.made_by != code_version()] == old
+    assert [record for record in records if record.made_by == "0.1.0"] == old
     files = {split: {s.file for r in records if r.split == split for s in r.shots} for split in ("train", "val")}
     assert (len(records), files["train"] & files["val"], engine.verify("synth").damage) == (12, set(), [])
     loaded = datasets.load_dataset("synth", cache_dir="cache")
@@ -46,7 +45,7 @@ def test_an_unfinished_dataset_resumes(here):
 
 
 def test_a_relabelled_dataset_takes_its_corrections_and_a_video_that_was_missing(here):
-    assert [record.answers.segments for record in read_records(here / "relabelled")][0] == []
+    assert [len(record.answers.segments) for record in read_records(here / "relabelled")] == [0, 1]
     write_video(here / "public" / "late.mp4", edit(30, 30, seed="late")[0], crf=30)
     assert not engine.relabel("public", out="relabelled", corrections="corrections.json").skipped
     labels = {}

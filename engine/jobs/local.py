@@ -28,7 +28,7 @@ _function: Callable[[Any], Any]
 """In a worker process: what it runs."""
 _spares: dict[Any, object] = {}
 """Idle processes, each with what it inherited. Starting one takes longer than examining a short clip."""
-_starting = threading.Lock()
+_starting, _retiring = threading.Lock(), threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,20 @@ def _inheritance() -> object:
 
 
 def _retire(executor: Any) -> None:
-    if _spares.pop(executor, None):
-        executor.shutdown()
+    with _retiring:
+        if _spares.pop(executor, None):
+            executor.shutdown()
+
+
+def _before_fork() -> None:
+    """A child, such as a DataLoader's worker, would wait for ever on a lock that `_retire` held at the fork."""
+    _retiring.acquire()
+    for executor in list(_spares):
+        _retire(executor)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_retiring.release, after_in_child=_retiring.release)
 
 
 class ProcessWorker:

@@ -55,6 +55,7 @@ class State:
 
     def __init__(self, path: Path | None, *, overwrite: bool = False) -> None:
         self._path, self._overwrite, self._lock = path, overwrite, threading.Lock()
+        self._is_cache = False
         self.folder = path.parent if path else Path()
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -68,7 +69,9 @@ class State:
     def cached(cls, name: str) -> Self:
         """One in the user's cache folder, for results that serve many commands."""
         with suppress(OSError, EngineError):  # many containers have no writable home
-            return cls(platformdirs.user_cache_path("transition-engine") / f"{name}.sqlite")
+            state = cls(platformdirs.user_cache_path("transition-engine") / f"{name}.sqlite")
+            state._is_cache = True
+            return state
         return cls(None)
 
     def __enter__(self) -> Self:
@@ -82,6 +85,8 @@ class State:
             with self._lock:
                 return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
+            if self._is_cache:  # a full home folder only makes the next job slower
+                return []
             raise EngineError(f"{self._path}: progress cannot be saved ({error})") from None
 
     def get(self, key: str) -> Entry:

@@ -51,7 +51,8 @@ def _video(folder: Folder, name: str, file: Path, split: str | None = None) -> P
 
 
 def _require_not_ours(path: Path) -> None:
-    if command := written_by(path):
+    command = written_by(path)
+    if command in ("detect", "eval", "shots", "split"):
         raise _NotLabels(path, f"written by `engine {command}`, and not edited since")
 
 
@@ -113,11 +114,12 @@ def _cover_their_videos(videos: Iterable[PublicVideo]) -> bool:
 
 def _label_file_videos(folder: Folder, path: Path) -> list[PublicVideo]:
     if path.name.lower() != "labels.json":  # any JSON may lie beside the videos
-        values = None
-        with suppress(InputError):
+        try:
             values = read_json(path)
-        entries = list(values.values()) if isinstance(values, dict) else []
-        if not entries or not all(isinstance(entry, dict) and "segments" in entry for entry in entries):
+        except InputError as error:
+            raise _NotLabels(path, error.reason) from None
+        entries = values.values() if isinstance(values, dict) else ()
+        if not any(isinstance(entry, dict) and "segments" in entry for entry in entries):
             raise _NotLabels(path, "not a label file")
     videos = read_label_file(path)
     scores = [segment.score for labels in videos.values() for segment in labels.segments]

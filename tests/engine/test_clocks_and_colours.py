@@ -121,7 +121,7 @@ def test_every_colour_tag_is_read(here):
     tags += [f"colour_primaries={value}" for value in (3, 8, 9, 10, 12, 22)]
     (here / "in").mkdir()
     for tag in tags:
-        ffmpeg("-i", source, "-c", "copy", "-bsf:v", f"h264_metadata={tag}", f"in/{tag}.h264")
+        ffmpeg("-i", source, "-c", "copy", "-bsf:v", f"h264_mp4toannexb,h264_metadata={tag}", f"in/{tag}.h264")
     result = engine.split("in", out="clips")
     assert (result.skipped, {len(clips) for clips in result.clips.values()}, len(result.clips)) == ([], {2}, len(tags))
     assert not engine.relabel("in", out="r", review_cases=0).skipped
@@ -131,7 +131,7 @@ def test_ycgco_has_its_true_colours(here):
     red, green, blue = 200, 120, 40
     y, cg, co = (red + 2 * green + blue) / 4, (2 * green - red - blue) / 4, (red - blue) / 2
     picture = solid(SIZE, (round(16 + y * 219 / 255), round(128 + cg * 224 / 255), round(128 + co * 224 / 255)))
-    tag = "h264_metadata=matrix_coefficients=8"
+    tag = "h264_mp4toannexb,h264_metadata=matrix_coefficients=8"
     ffmpeg("-i", write_video(here / "v.mp4", [picture] * 2), "-c", "copy", "-bsf:v", tag, "v.h264")
     assert to_rgb(read_pictures(here / "v.h264")[0])[0, 0] == pytest.approx((red, green, blue), abs=3)
 

@@ -45,7 +45,7 @@ def test_every_video_is_read_whatever_its_name_and_the_rest_are_named(here, run)
     os.mkfifo("in/pipe")
     messages = run("detect", "in", "--out", "found.json").stderr
     found = {name: [s.frames for s in entry.segments] for name, entry in read_label_file(here / "found.json").items()}
-    assert found == dict.fromkeys([*"abcdefghijkl", "take.001", "take.002"], [(29, 30)])
+    assert found == {name: [(29, 30)] for name in [*"abcdefghijkl", "take.001", "take.002"]}
     assert all(name in messages for name in ("song.ogg", "poster.png", ".hidden.mp4", "notes.md", "pipe"))
     (here / "in" / "cuts.csv").write_text("video,start_frame,end_frame\na.ogg,29,30\nh,29,30\n")
     result = engine.relabel("in", out="r", review_cases=0)

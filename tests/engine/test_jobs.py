@@ -1,6 +1,7 @@
 """The one job contract."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -124,3 +125,16 @@ def test_a_program_can_silence_every_message(tmp_path, capfd, caplog):
     with caplog.at_level(logging.ERROR, "engine"):
         engine.synth(20, shots=tmp_path, out=tmp_path / "d", size="64x36")
     assert (caplog.records, capfd.readouterr()) == ([], ("", ""))
+
+
+def test_a_forked_daemon_runs_jobs_even_as_an_idle_worker_retires(monkeypatch):
+    def job():
+        assert gather(Job(abs, [Task("a", -1)]), 1).results == {"a": 1}
+
+    monkeypatch.setattr("engine.jobs.local._SPARE_SECONDS", 0.05)
+    job()
+    time.sleep(0.07)
+    child = multiprocessing.get_context("fork").Process(target=job, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -22,7 +22,7 @@ SYNTH = ("synth", "--size", "64x36", "--workers", 1)
 @pytest.fixture(autouse=True)
 def _footage(here):
     write_video(here / "f" / "a.mp4", edit(40, 40, seed="a")[0], crf=18)
-    (here / "truth.json").write_text('{"a": {"segments": [{"start_time": 1.56, "end_time": 1.6}]}}')
+    (here / "truth.json").write_text('{"a": {"duration": 3.2, "segments": [{"start_time": 1.56, "end_time": 1.6}]}}')
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_another_video_of_the_same_name_cannot_take_a_clips_place(here, run):
     run("split", "f", "--out", "c")
     write_video(here / "g" / "a.mp4", edit(40)[0])
     assert "has clips named 'a'" in run("split", "g", "--out", "c", status=2).stderr
-    os.rename("f", "moved")
+    (here / "f").rename("moved")
     run("split", "moved", "--out", "c")
 
 
@@ -195,13 +195,13 @@ def test_relabelling_goes_on_when_videos_come_and_go_and_decisions_stay_with_the
     run(*call, "--corrections", "c.json")
     assert tiers() == {"a.mp4": 1, "late.mp4": 1}
     assert not (here / "r" / "skipped.csv").exists()
-    os.rename("f/a.mp4", "a.mp4")
+    (here / "f" / "a.mp4").rename("a.mp4")
     assert "1 decisions" in run(*call, status=1).stderr
     assert (tiers(), (here / "r" / "relabelled" / "train.json").exists()) == ({"late.mp4": 1}, False)
     write_video(here / "f" / "a.mp4", edit(40, 40, seed="another")[0], crf=18)
     run(*call)
     assert tiers() == {"a.mp4": 4, "late.mp4": 1}
-    os.rename("a.mp4", "f/a.mp4")
+    (here / "a.mp4").replace("f/a.mp4")
     run(*call)
     assert tiers() == {"a.mp4": 1, "late.mp4": 1}
     write_video(here / "other" / "f" / "z.mp4", edit(20)[0])
@@ -217,9 +217,7 @@ def test_a_file_that_is_no_longer_skipped_leaves_the_list(here):
 
 
 def test_every_method_is_scored_and_no_repeated_option_is_dropped(here, run):
-    (here / "other").mkdir()
-    (here / "other" / "truth.json").write_text('{"a": {"duration": 3.2, "segments": []}}')
-    shutil.copy("other/truth.json", "b.json")
+    (here / "b.json").write_text('{"a": {"duration": 3.2, "segments": []}}')
     engine.detect("f", out="a.json")
     methods = ("--predictions", "a.json", "--predictions", "b.json", "--model", "bundled", "--model", "scenedetect")
     output = run("eval", "truth.json", *methods, "--predictions", "a.json", "--videos", "f", "--out", "s").stdout
@@ -230,3 +228,18 @@ def test_every_method_is_scored_and_no_repeated_option_is_dropped(here, run):
     assert read_label_file(here / "s" / "bundled" / "predictions.json") == read_label_file(here / "a.json")
     assert "--out is given 2 times" in run("detect", "f", "--out", "x.json", "--out=y.json", status=2).stderr
     assert "radial, " in run(*SYNTH, "--n", 1, "--effects", "radial", "--effects", "hblur").stderr
+
+
+@pytest.mark.parametrize("call", [(*SYNTH, "--n", 2), ("relabel", "f")])
+def test_an_emptied_loose_video_is_made_again(here, run, call):
+    run(*call, "--format", "files", "--out", "d")
+    before = snapshot(here / "d")
+    os.truncate(next(here.glob("d/*.mp4")), 0)
+    run(*call, "--format", "files", "--out", "d")
+    assert snapshot(here / "d") == before
+
+
+def test_the_labels_of_a_loose_dataset_can_be_relabelled(here):
+    engine.synth(2, out="d", size="64x36", format="files")
+    engine.relabel("d", out="r", review_cases=0)
+    assert {record.labels_from for record in read_records(here / "r")} == {"dataset"}

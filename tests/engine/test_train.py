@@ -75,6 +75,7 @@ def test_the_mixed_recipe_runs_on_the_default_folders(tmp_path, run, monkeypatch
     assert "engine relabel" in run(*call, status=2).stderr
     for split in ("train", "test"):
         write_video(tmp_path / "public" / split / "v.mp4", edit(40, 40, seed=split)[0])
+        (tmp_path / "public" / split / "v.scenes.txt").write_text("0 39\n40 79\n")
     run("relabel", "public")
     output = run(*call).stdout
     assert all(text in output for text in ("real: before", "real: after", "runs/mixed/model"))

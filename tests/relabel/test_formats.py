@@ -186,7 +186,8 @@ def test_no_guess_is_made_between_videos(tmp_path, files, message):
         ("notes.csv", "caf\xe9;1\n".encode("cp1252"), "not UTF-8"),
         ("other.csv", "name,first,last\nv,1,2\n", "lacks the columns"),
         ("found.json", json.dumps({"v": {"segments": [{"start_time": 1, "end_time": 2, "score": 0.9}]}}), "detector"),
-        ("info.json", "[1, 2", "not a label file"),
+        ("info.json", "[1, 2]", "not a label file"),
+        ("broken.json", "{1, 2", "not valid JSON"),
         ("cuts.xlsx", "x", "no known label format"),
     ],
 )

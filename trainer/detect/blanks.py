@@ -1,48 +1,66 @@
 """Frames that show nothing: one colour, a recorder's blue screen, or static."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
+from trainer.detect.windows import runs
 from transitions.picture import Picture, Size, planes, resize
 
 _THUMBNAIL = Size(64, 36)
-_MIDDLE = np.s_[9:27, 16:48]
-"""Clear of bars at the sides, and of a recorder's PLAY sign."""
-_FLAT_SPREAD_LEVELS, _FLAT_RANGE_LEVELS = 2.0, 40
+_MIDDLE = np.s_[6:30, 10:54]
+"""Clear of any bars."""
+_FLAT_SPREAD_LEVELS, _FLAT_RANGE_LEVELS, _COLOURED_LEVELS = 2.0, 40, 10
 _BLUE_ABOVE_U, _BLUE_BELOW_V, _BLUE_SHARE = 200, 140, 0.85
-_STATIC_REACH_FRAMES, _STATIC_LEAST_FRAMES = 8, 3
+# Rushing water comes close to static for a few frames at a time, so a stretch must do so throughout.
+_CHANCE_LIKENESS, _USUAL_CHANCE_LIKENESS, _STATIC_LEAST_FRAMES = 0.25, 0.12, 8
+_MOST_REPEATS = 5
+
+
+class _Look(NamedTuple):
+    is_plain: bool
+    is_coloured: bool
+    """Plain, and neither grey nor a recorder's blue."""
+    likeness_within: float
+    """How well a pixel foretells those near it."""
+    likeness_to_previous: float
 
 
 class BlankFinder:
     """Sees each frame of a video in turn."""
 
     def __init__(self) -> None:
-        self._looks: list[tuple[bool, bool, bool]] = []
+        self._looks: list[_Look] = []
         self._previous: np.ndarray | None = None
-        self._has_colour: list[bool] = []
 
     def push(self, picture: Picture) -> None:
         luma, blue, red = planes(resize(picture, _THUMBNAIL))
-        is_flat = all(map(_is_flat, (luma, blue, red)))
+        is_flat, is_blue = all(map(_is_flat, (luma, blue, red))), _is_blue_screen(blue, red)
+        is_coloured = is_flat and not is_blue and max(abs(blue.mean() - 128), abs(red.mean() - 128)) > _COLOURED_LEVELS
         middle = luma[_MIDDLE].astype(np.float32)
         middle -= middle.mean()
-        spread = float(middle.std())
-        # Static has no shapes, so it averages away, and each frame of it is as unlike the last as chance makes it.
-        is_grainy = cv2.resize(middle, (4, 3), interpolation=cv2.INTER_AREA).std() < 0.45 * spread
-        is_new = self._previous is not None and (middle - self._previous).std() > spread
-        is_blue = _is_blue_screen(blue, red)
-        self._looks.append((is_flat or is_blue, bool(is_grainy), bool(is_grainy and is_new)))
-        self._has_colour.append(is_flat and not is_blue and max(abs(blue.mean() - 128), abs(red.mean() - 128)) > 10)
+        within = max(_likeness(middle[:, 2:], middle[:, :-2]), _likeness(middle[2:], middle[:-2]))
+        to_previous = 0 if self._previous is None else _likeness(middle, self._previous)
+        self._looks.append(_Look(is_flat or is_blue, is_coloured, within, to_previous))
         self._previous = middle
 
     def blanks(self) -> np.ndarray:
         """Whether each frame is blank. In a video of nothing but colours, those are what it shows."""
-        is_plain, is_grainy, is_noise = np.array(self._looks, bool).T
-        # Counted over some frames, since static may repeat a frame, and a cut to a fine texture is new only once.
-        padded = np.pad(is_noise.astype(int), _STATIC_REACH_FRAMES)
-        noise_nearby = np.convolve(padded, np.ones(2 * _STATIC_REACH_FRAMES + 1, int), "valid")
-        is_blank = is_plain | (is_grainy & (noise_nearby >= _STATIC_LEAST_FRAMES))
-        return np.asarray(is_blank & ~np.array(self._has_colour) if is_blank.all() else is_blank)
+        is_plain, is_coloured, within, to_previous = np.array(self._looks).T
+        is_blank = is_plain == 1
+        # Static may repeat each frame. A fine texture that stands still is new only once, at the cut to it.
+        is_new = to_previous < _CHANCE_LIKENESS
+        is_restless = np.convolve(is_new, np.ones(_MOST_REPEATS))[: len(is_new)] > 0
+        for start, stop in runs((within < _CHANCE_LIKENESS) & is_restless):
+            if stop - start >= _STATIC_LEAST_FRAMES and np.median(within[start:stop]) < _USUAL_CHANCE_LIKENESS:
+                is_blank[start:stop] = True
+        return np.asarray(is_blank & (is_coloured == 0) if is_blank.all() else is_blank)
+
+
+def _likeness(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of two planes whose means are 0."""
+    return float(np.vdot(first, second) / max(np.vdot(first, first), np.vdot(second, second), 1))
 
 
 def _is_flat(plane: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ from transitions.dataset.reader import Layout, read_index
 from transitions.errors import InputError
 from transitions.io.files import replacing
 from transitions.io.folders import WORK_FOLDER
-from transitions.io.storage import remove
+from transitions.io.storage import remove, sizes_in
 
 _WORK_FILE = re.compile(
     r"\w+-\d{6}\.(tar|parquet)|video-[0-9a-f]{16}\.tar|part-\d+-of-\d+(\.csv)?|skipped-(all|part-[-\w]+)\.csv|frame-cache"
@@ -55,20 +55,22 @@ class Ledger:
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._folder = folder
         self._entries: dict[str, _Entry] = {}
-        loose = {path.name for path in folder.glob("*")} if layout == "files" else None
+        loose = sizes_in(folder) if layout == "files" else None
         # The index comes last: a run that ends writes it before it removes the other files.
         pending = [path for path in work_files(folder) if path.suffix == ".parquet"]
         for path in (*pending, folder / INDEX_FILE):
             with suppress(InputError):  # shards without rows are read again when they are opened
-                table = read_index(path, ["shard", "shard_bytes" if loose is None else "key"])
+                table = read_index(path, ["shard", "shard_bytes", "key", "mp4_bytes"])
                 found = np.unique(table["shard"].to_numpy(), return_index=True, return_counts=True)
                 for name, start, count in zip(*(column.tolist() for column in found)):
                     if name not in self._entries and self._is_in_place(table.slice(start, count), loose):
                         self._entries[name] = _Entry(path, start, count)
 
-    def _is_in_place(self, rows: pa.Table, loose: set[str] | None) -> bool:
+    def _is_in_place(self, rows: pa.Table, loose: dict[str, int] | None) -> bool:
+        """`loose` has the size of each file, for a dataset of loose files."""
         if loose is not None:
-            return all({f"{key}.mp4", f"{key}.json"} <= loose for key in rows["key"].to_pylist())
+            samples = zip(rows["key"].to_pylist(), rows["mp4_bytes"].to_pylist())
+            return all(loose.get(f"{key}.mp4") == size and loose.get(f"{key}.json") for key, size in samples)
         path = self._folder / rows["shard"][0].as_py()
         return bool(path.exists() and path.stat().st_size == rows["shard_bytes"][0].as_py())
 

@@ -1,5 +1,6 @@
 """Where a dataset lives: a local folder, or an object store through fsspec."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -63,6 +64,14 @@ def named_failures(path: Path) -> Iterator[None]:
     except Exception as error:  # the drivers' errors share no base class
         cause = "no such bucket or file" if isinstance(error, FileNotFoundError) else error
         raise EngineError(f"{path}: the store refused or cannot be reached ({cause})") from error
+
+
+def sizes_in(folder: Path) -> dict[str, int]:
+    """The size in bytes of each entry of a folder, by name, from one listing."""
+    if isinstance(folder, Path):
+        return {entry.name: entry.stat().st_size for entry in os.scandir(folder) if entry.name[0] != "."}
+    with named_failures(folder):
+        return {entry["name"].rpartition("/")[2]: entry["size"] for entry in folder.fs.ls(folder.path, detail=True)}
 
 
 def read_range(path: Path, offset: int, size_bytes: int) -> bytes:
