@@ -80,6 +80,7 @@ class Job(Generic[Argument, Result]):
         shared_paths: Besides its tasks' files, what every node of a cluster must see.
         is_heavy: Its workers hold much memory or a user's code, so they are not kept for the next job.
         in_threads: The work only reads bytes, so it needs no processes.
+        stored_from_bytes: The result for a smaller file is quicker to make again than to store.
     """
 
     work: Callable[[Argument], Result | WithFiles]
@@ -94,6 +95,7 @@ class Job(Generic[Argument, Result]):
     shared_paths: Sequence[Path] = ()
     is_heavy: bool = False
     in_threads: bool = False
+    stored_from_bytes: int = 0
 
 
 @dataclass
@@ -230,7 +232,7 @@ class _Run(Generic[Argument, Result]):
 
     def _result(self, task: Task[Argument]) -> Result:
         stamp = file_stamp(task.file) if task.file else (0,)
-        if self._state is None:
+        if self._state is None or stamp[0] < self._job.stored_from_bytes:
             return self._call(task, stamp[0])
         identity = digest([self._identity, task.identity, stamp])
         entry = self._state.get(task.key)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from engine.jobs.run import Job, Task, gather, run
+from engine.jobs.run import Job, Task, gather, run, worker_count
 from engine.jobs.state import State
 from transitions.errors import InputError, UsageError
 from transitions.io.outputs import Outputs
@@ -12,6 +12,8 @@ from transitions.sources.fingerprint import Content, identify
 from transitions.sources.inputs import Kind, probed_kind, videos_by_id
 
 Paths = str | Path | Iterable[str | Path]
+_MOST_HASHING_THREADS = 4
+"""Enough to outrun a disk. More only fight over the interpreter."""
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -37,9 +39,17 @@ def contents_of(paths: Iterable[Path], skipped: list[InputError] | None = None) 
     """
     files = {str(path.absolute()): path for path in paths}
     tasks = (Task(key, path, path) for key, path in files.items())
-    job = Job(identify, tasks, result_type=Content, title="Identifying", total=len(files), in_threads=True)
+    job = Job(
+        identify,
+        tasks,
+        result_type=Content,
+        title="Identifying",
+        total=len(files),
+        in_threads=True,
+        stored_from_bytes=2**18,
+    )
     with State.cached("fingerprints") as state:
-        outcome = gather(job, None, state)
+        outcome = gather(job, min(worker_count(None), _MOST_HASHING_THREADS), state)
     for error in outcome.failures.values():
         if skipped is None:
             raise error

@@ -24,8 +24,8 @@ class NotText(InputError):
     """The file is not UTF-8."""
 
 
-def require_file(path: Path) -> int:
-    """The size in bytes of a regular, non-empty file. A pipe or a device would block its reader."""
+def require_file(path: Path) -> os.stat_result:
+    """The status of a regular, non-empty file. A pipe or a device would block its reader."""
     try:
         status = path.stat()
     except (FileNotFoundError, ValueError):  # the second for a name that no file can have
@@ -36,17 +36,17 @@ def require_file(path: Path) -> int:
         raise InputError(path, "not a regular file")
     if not status.st_size:
         raise InputError(path, "the file is empty (0 bytes)")
-    return status.st_size
+    return status
 
 
 def file_stamp(path: Path) -> tuple[int, int, int]:
     """Changes whenever the file does. `cp -p` can keep the size and the time of change, but not the time of status."""
-    size_bytes, status = require_file(path), path.stat()
-    return size_bytes, status.st_mtime_ns, status.st_ctime_ns
+    status = require_file(path)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    if require_file(path) > max_bytes:
+    if require_file(path).st_size > max_bytes:
         raise InputError(path, f"larger than the limit of {max_bytes // 2**20} MiB")
     try:
         return path.read_text(encoding="utf-8-sig")

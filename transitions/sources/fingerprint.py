@@ -1,6 +1,7 @@
 """Tells files apart by their content, and knows a clip of ours by its source."""
 
 import hashlib
+import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -33,11 +34,12 @@ def source_tag(source: str) -> str:
 
 def identify(path: Path) -> Content:
     """Reads the whole file. A fingerprint is `short` followed by the start of the file's SHA-256."""
-    size_bytes = require_file(path)
+    size_bytes = require_file(path).st_size
     sampled, whole = hashlib.sha256(str(size_bytes).encode()), hashlib.sha256()
     tag, tail = None, b""
-    with path.open("rb", buffering=0) as file:
-        while chunk := file.read(min(size_bytes, _CHUNK_BYTES)):
+    # One system call for a small file: between threads, each costs more than the hashing.
+    with io.BytesIO(path.read_bytes()) if size_bytes <= _CHUNK_BYTES else path.open("rb", buffering=0) as file:
+        while chunk := file.read(_CHUNK_BYTES):
             whole.update(chunk)
             tag = tag or _TAGGED.search(tail + chunk[:_TAG_BYTES]) or _TAGGED.search(chunk)
             tail = chunk[-_TAG_BYTES:]
