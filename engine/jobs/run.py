@@ -224,7 +224,8 @@ class _Run(Generic[Argument, Result]):
     def finish(self, task: Task[Argument]) -> tuple[Task[Argument], Result | InputError]:
         """Runs in a thread of its own."""
         try:
-            return task, self._result(task)
+            with blamed_on(task.file or task.key):
+                return task, self._result(task)
         except InputError as error:
             if self._job.substitute is None or error.reason == STOPPED.reason:
                 return task, error.with_traceback(None)

@@ -30,7 +30,7 @@ The code that made the samples, as in the index's `made_by`: {versions}.
 
 A sample is `<key>.mp4` and `<key>.json`. Each of its `segments` runs from the last frame that is purely the outgoing
 shot to the first that is purely the incoming one, so a cut is (n, n + 1). Labels of the source `synth` are known by
-construction. Others come from their source's authors, checked and repaired by a model.
+construction. Others come from their source's authors; in the training splits a model has checked and repaired them.
 
 The footage keeps its own licence and credit. Each sample's `shots` names the files that it shows.
 """
