@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from engine.api.compare import compare as compare
     from engine.api.detect import detect as detect
     from engine.api.evaluate import evaluate as evaluate
+    from engine.api.fit import fit as fit
     from engine.api.inspect import inspect as inspect
     from engine.api.mix import mix as mix
     from engine.api.relabel import relabel as relabel
@@ -24,6 +25,7 @@ __all__ = [
     "compare",
     "detect",
     "evaluate",
+    "fit",
     "inspect",
     "mix",
     "relabel",

@@ -1,60 +1,100 @@
-# Reproduces the bundled detector, in two stages with hard-negative mining between. docs/model-card.md has the commands.
+# Reproduces the bundled detector. docs/model-card.md has the commands that lay out data/bundled.
 model:
-  flow: true
-  init: runs/first
-  cut_threshold: 0.7
-  gradual_threshold: 0.8
+  init: data/bundled/first
+  architecture: {}   # the default, which adds to that of the first release
+  row_frames: 144
 data:
-  cache_gb: 4
+  cache_gb: 14
   sources:
     realistic:
-      weight: 70
+      weight: 34
       synth: &realistic
-        shots: data/bundled/fit_shots.csv
-        screen: false
-        size: 96x54   # larger than the model's input, so that a zoom is not always a blur
-        config:       # more transitions per frame, and more of the rare and the hard ones, than real edits have
-          shots:
+        shots: [data/bundled/labelled_shots.csv, data/bundled/single_shots.csv]
+        config: &dense   # more transitions per frame, and more of the rare and the hard ones, than real edits have
+          shots: &shots
             per_video: [2, 5]
-            single_shot_share: 0.12
-            max_seconds: 6
-            seconds: [[0, 0], [0.03, 0.08], [0.15, 0.4], [0.5, 1.1], [0.9, 2.6], [1, 5]]
+            single_shot_share: 0.08
+            max_seconds: 5
+            seconds: [[0, 0], [0.04, 0.08], [0.2, 0.4], [0.5, 0.9], [0.9, 2], [1, 4]]
           transitions:
-            shares: {cut: 34, jump_cut: 19, punch_in: 5, fade: 19, dip_to_black: 4, fade_then_cut: 1.5, cut_then_fade: 1.5, flash_cut: 1, editor: 7, xfade: 8}
-            edge_shares: {fade_in: 0.05, fade_out: 0.05}
+            shares: {cut: 42, jump_cut: 14, punch_in: 4, fade: 14, dip_to_black: 4, fade_then_cut: 1.5, cut_then_fade: 1.5, flash_cut: 2.5, whip_pan: 1.2, zoom_blur: 0.8, blended_cut: 1.5, logo_stinger: 1, editor: 6, xfade: 6}
+            seconds:
+              default: [[0, 0.16], [0.5, 0.48], [0.9, 1.1], [1, 2.4]]
+              dissolve: [[0, 0.08], [0.1, 0.12], [0.5, 0.56], [0.75, 1], [0.92, 1.8], [1, 3.5]]
+              fade: [[0, 0.12], [0.5, 0.6], [0.9, 1.8], [1, 4]]
+            edge_hold_seconds: [0, 1.2]
           looks:
             noise: {amount: [0.5, 3]}
-            compression: {amount: [50, 90]}
-            darkness: {share: 0.18}
+            compression: {share: 0.02, amount: [50, 90]}
+            darkness: {share: 0.22, amount: [0.12, 0.6]}
             speed: {share: 0.3, amount: [0.5, 2.8]}
           disturbances:
-            passing_object: {share: 0.07}
+            flash: {share: 0.07}
+            passing_object: {share: 0.06}
+            fast_pan: {share: 0.09}
+            fast_zoom: {share: 0.05}
             flare: {share: 0.05}
-    paper:
-      weight: 14
-      synth:
-        shots: data/bundled/fit_shots.csv
-        screen: false
-        preset: paper
-        config: {shots: {per_video: [2, 3], max_seconds: 6}, looks: {flip: {share: 0.5}, colour: {share: 0.3, amount: [0.2, 1]}}}
-    scenes:
+            dropped_frames: {share: 0.05}
+            light_switch: {share: 0.04}
+            explosion: {share: 0.03}
+          layers:
+            graphics_frame: {share: 0.06}
+          patterns:
+            blank: {share: 0.16, seconds: [0.04, 1.8]}
+            title_card: {share: 0.04, seconds: [0.4, 1.5]}
+            slide: {share: 0.025, seconds: [0.5, 2]}
+            soft_jump: {share: 0.2}
+            montage: {share: 0.12, seconds: [0.04, 0.24]}
+          finishes:
+            flicker: {share: 0.03}
+            old_film: {share: 0.05, amount: [0.3, 1]}
+            grain: {amount: [0, 0.6]}
+            repeated_frames: {share: 0.18}
+    slow:         # what the slow pass sees: long transitions, and everything else several times as fast
       weight: 5
+      synth:
+        <<: *realistic
+        fps: 4
+        config: &slow
+          shots: {per_video: [2, 4], single_shot_share: 0.1, max_seconds: 30}
+          transitions:
+            shares: {cut: 25, jump_cut: 4, punch_in: 1, fade: 42, dip_to_black: 5, editor: 4, xfade: 19}
+            seconds:
+              default: [[0, 0.5], [0.5, 4], [1, 10]]
+              dissolve: [[0, 0.5], [0.2, 2.6], [0.6, 7], [1, 15]]
+          disturbances:
+            exposure_ramp: {share: 0.1, seconds: [1, 8]}
+            fast_zoom: {seconds: [1, 6]}
+            fast_pan: {seconds: [1, 6]}
+    slideshow_rates:
+      weight: 3
+      synth: {<<: *realistic, fps: 10, config: {shots: {per_video: [2, 5], max_seconds: 6}, transitions: {shares: {cut: 40, fade: 20, dip_to_black: 5, xfade: 8}}}}
+    paper:
+      weight: 5
+      synth:
+        <<: *realistic
+        preset: paper
+        config: {shots: {per_video: [2, 3], max_seconds: 4.5}}
+    scenes:
+      weight: 2
       synth: {<<: *realistic, shots: []}
-    hard:         # stretches of single shots that the first stage took for transitions
-      weight: 14
+    hard:         # what the first release took for transitions
+      weight: 5
       synth:
         shots: data/bundled/hard_shots.csv
         fps: 30
         config:
-          shots: {single_shot_share: 0.75, per_video: [2, 2], max_seconds: 4}
+          shots: {single_shot_share: 0.6, per_video: [2, 2], max_seconds: 4}
           looks: {noise: {share: 0}, compression: {share: 0}}
-    edited:
-      weight: 6
-      videos: data/bundled/edited
-      labels: data/bundled/fit_edited.json
+    wild: {weight: 17, videos: data/bundled/videos, labels: data/bundled/fit_wild.json}
+    clips: {weight: 17, videos: data/bundled/videos, labels: data/bundled/fit_clips.json}
+    edited: {weight: 3, videos: data/bundled/videos, labels: data/bundled/fit_edited.json}
+    mistakes: {weight: 7, videos: data/bundled/videos, labels: data/bundled/fit.json, mistakes_of: data/bundled/first}
 training:
-  steps: 3400
-  batch_size: 10
+  steps: 9600
+  batch_size: 8
+  learning_rate: 0.002
 evaluation:
+  calibrate_on: val
   sets:
-    edited: {videos: data/bundled/edited, labels: data/bundled/val_edited.json}
+    val: {videos: data/bundled/videos, labels: data/bundled/val.json}

@@ -1,97 +1,64 @@
-"""Divides the training footage into what recipes/bundled.yaml fits on and what it validates on.
+"""Lays out the footage for recipes/bundled.yaml: small copies, divided into what is fitted on and what validates.
 
-python recipes/prepare_bundled.py SINGLE_SHOTS_FOLDER EDITED_VIDEOS_FOLDER EDITED_LABEL_FILE [FIRST_MODEL]
-
-With the first stage's model it also leaves out transitions hidden in the single shots, and lists its false alarms.
+python recipes/prepare_bundled.py SINGLE_SHOTS_FOLDER [NAME VIDEOS_FOLDER LABEL_FILE]...
 """
 
 import sys
-from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-import engine
-from trainer.detect.shots import clean_stretches
-from transitions.io.files import digest, write_text
-from transitions.labels import Segment, VideoLabels, read_label_file, write_label_file
-from transitions.sources.inputs import videos_by_id
-from transitions.sources.shot_list import ListedShot, format_shot_list
+from engine.jobs.run import Job, Task, results
+from engine.wiring.inputs import list_videos
+from engine.wiring.labelled import read_labelled
+from transitions.io.files import digest, replacing
+from transitions.labels import VideoLabels, write_label_file
+from transitions.video.encoder import Encoding, VideoWriter
+from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
 
 OUT = Path("data/bundled")
-SURE_SCORE, HARD_CONTEXT_SECONDS = 0.95, 1.5
+LONG_SIDE_PIXELS = 192
+VALIDATE_ONE_IN = 4
+# Videos whose names begin alike here share a source video or an editing template, so none may validate the others.
+RELATED = ("game", "ucf", "drive", "island_drone", "cn_votatoon", "cn_copa_toon", "cn_cartoon_pop")
 
 
-def write_shot_list(path: Path, shots: Iterable[ListedShot]) -> None:
-    write_text(path, format_shot_list(path, shots, {}))
+def shrink(paths: tuple[Path, Path]) -> None:
+    """Training reads each video several times, and large ones decode slowly. Every frame keeps its time."""
+    source, target = paths
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with VideoReader(source, draft=True) as reader, replacing(target) as scratch:
+        frames = reader.frames()
+        first = next(frames)
+        shown = display_size(first)
+        size = shown.scaled(min(1, LONG_SIDE_PIXELS / max(shown)))
+        normalise = Normaliser(size, fit="stretch", draft=True)
+        with VideoWriter(scratch, size, reader.fps, Encoding(crf=10), time_base=reader.time_base) as writer:
+            for frame in chain([first], frames):
+                writer.write(normalise(frame), frame.seconds, frame.end_seconds)
 
 
-def hold_out(names: list[str], one_in: int) -> tuple[list[str], list[str]]:
-    shuffled = sorted(names, key=digest)
-    return sorted(shuffled[len(names) // one_in :]), sorted(shuffled[: len(names) // one_in])
+def part_of(video: str) -> str:
+    is_held_out = int(digest(video), 16) % VALIDATE_ONE_IN == 0 and not video.startswith(RELATED)
+    return "val" if is_held_out else "fit"
 
 
-def labelled_shots(path: Path, labels: VideoLabels) -> list[ListedShot]:
-    with VideoReader(path, draft=True) as reader:
-        starts, ends = zip(*((frame.seconds, frame.end_seconds) for frame in reader.frames()))
-    # Frame numbers only tell a cut from a gradual span here; an ignored span gets the wider margin.
-    unknown = [Segment(start_time=s.start_time, end_time=s.end_time, start_frame=0, end_frame=2) for s in labels.ignore]
-    stretches = clean_stretches(np.array([*starts, ends[-1]]), np.ones(len(starts), bool), [*labels.segments, *unknown])
-    return [ListedShot(path, start, end) for start, end in stretches if end - start >= 0.8]
-
-
-def mine(paths: list[Path], model: Path) -> tuple[list[ListedShot], list[ListedShot]]:
-    """The clean stretches of single shots, and the parts of those in which the model wrongly saw a transition.
-
-    A cut counts as real if PySceneDetect sees it too. Nothing can confirm a dissolve or fade, so only a sure one does.
-    """
-    ours, theirs = (engine.detect(paths, model=choice).videos for choice in (model, "scenedetect"))
-    clean, hard = [], []
-    for path in paths:
-        found, duration = ours[path.stem].segments, ours[path.stem].duration
-        hidden = [
-            segment
-            for segment in found
-            if (segment.score or 0) >= SURE_SCORE
-            and (
-                segment.transition_type in ("dissolve", "fade") or any(map(segment.touches, theirs[path.stem].segments))
-            )
-        ]
-        stretches = labelled_shots(path, VideoLabels(duration=duration, segments=hidden))
-        clean += stretches
-        hard += [
-            ListedShot(
-                path,
-                max(start, alarm.start_time - HARD_CONTEXT_SECONDS),
-                min(end, alarm.end_time + HARD_CONTEXT_SECONDS),
-            )
-            for _, start, end in stretches
-            for alarm in [alarm for alarm in found if alarm not in hidden][
-                :3
-            ]  # one restless shot must not crowd out the rest
-            if end and start <= alarm.start_time and alarm.end_time <= end
-        ]
-    return clean, hard
-
-
-def main(single_folder: Path, edited_folder: Path, label_file: Path, model: Path | None = None) -> None:
-    OUT.mkdir(parents=True, exist_ok=True)
-    for name, folder in (("single", single_folder), ("edited", edited_folder)):
-        (OUT / name).unlink(missing_ok=True)
-        (OUT / name).symlink_to(folder.resolve())
-    singles, edited, labels = videos_by_id([single_folder]), videos_by_id([edited_folder]), read_label_file(label_file)
-    (fit_singles, val_singles), (fit_edited, val_edited) = hold_out(list(singles), 8), hold_out(list(labels), 3)
-    write_label_file(OUT / "fit_edited.json", {name: labels[name] for name in fit_edited})
-    write_label_file(OUT / "val_edited.json", {name: labels[name] for name in val_edited})
-    write_shot_list(OUT / "val_shots.csv", (ListedShot(singles[name]) for name in val_singles))
-    from_edits = [shot for name in fit_edited for shot in labelled_shots(edited[name], labels[name])]
-    from_singles = [ListedShot(singles[name]) for name in fit_singles]
-    if model:
-        from_singles, hard = mine([shot.path for shot in from_singles], model)
-        write_shot_list(OUT / "hard_shots.csv", hard)
-    write_shot_list(OUT / "fit_shots.csv", [*from_singles, *from_edits])
+def main(single_shots: str, *labelled_sets: str) -> None:
+    copies = {OUT / f"single_{part_of(video)}" / video: path for video, path in list_videos(single_shots).items()}
+    parts: dict[str, dict[str, VideoLabels]] = {"fit": {}, "val": {}}
+    for name, folder, label_file in zip(labelled_sets[::3], labelled_sets[1::3], labelled_sets[2::3], strict=True):
+        labels, paths = read_labelled(folder, Path(label_file))
+        for video, path in paths.items():
+            copies[OUT / "videos" / name / video] = path
+            parts[part_of(video)][f"{name}/{video}"] = labels[video]
+        own = {video: entry for video, entry in parts["fit"].items() if video.startswith(f"{name}/")}
+        write_label_file(OUT / f"fit_{name}.json", own)
+    for part, entries in parts.items():
+        write_label_file(OUT / f"{part}.json", entries)
+    targets = {Path(f"{stem}.mp4"): source for stem, source in copies.items()}
+    tasks = [Task(str(target), (source, target), source) for target, source in targets.items() if not target.exists()]
+    list(results(Job(shrink, tasks, title="Shrinking", total=len(tasks)), None))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -1,6 +1,5 @@
 """What the detector, PySceneDetect and the pixels say about one video, from one decode."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -9,11 +8,11 @@ import numpy as np
 
 from trainer.detect.detection import detect_in
 from trainer.detect.second_opinion import Adaptive
-from trainer.detect.windows import Frame, Window, Windowing
+from trainer.detect.windows import Frame, Windowing
 from trainer.models.compact.detector import CompactDetector
 from transitions.labels import Segment
-from transitions.picture import Size, mean_difference
-from transitions.video.reader import VideoReader
+from transitions.picture import mean_difference
+from transitions.video.reader import TimedFrame, VideoReader
 
 
 @dataclass(frozen=True)
@@ -24,50 +23,42 @@ class Evidence:
     """Each frame's, and then the video's duration."""
     fps: Fraction
     detected: list[Segment]
-    probabilities: np.ndarray
+    doubts: list[Segment]
+    change: np.ndarray
+    """The detector's probability that the step is part of a transition."""
     scenedetect_cuts: set[int]
     differences: np.ndarray
     """Mean change of a thumbnail, in 8-bit levels."""
     damage: list[str]
 
 
-class _RecordingDetector:
-    """A detector that also keeps its per-frame scores and the other evidence."""
+class _Pixels:
+    """What PySceneDetect and plain differences say of each frame."""
 
-    def __init__(self, detector: CompactDetector) -> None:
-        self._detector, self._adaptive = detector, Adaptive(min_shot_frames=1)
+    def __init__(self) -> None:
+        self._adaptive = Adaptive(min_shot_frames=1)
         self._previous: Frame | None = None
-        self.times: list[float] = []
         self.differences: list[float] = []
-        self.probabilities: list[np.ndarray] = []
         self.cuts: set[int] = set()
 
-    def input_size(self, shown: Size) -> Size:
-        return self._detector.input_size(shown)
-
-    def examine(self, windows: Iterable[Window], problems: list[str]) -> Iterator[tuple[Window, list[Segment]]]:
-        for window in windows:
-            probabilities = self._detector.probabilities(window.frames)
-            own = [window.own_start_seconds < frame.seconds <= window.own_end_seconds for frame in window.frames]
-            self.probabilities.append(probabilities[own])
-            for frame in window.frames[len(self.times) - window.frames[0].number :]:
-                self.times.append(frame.seconds)
-                self.differences.append(mean_difference(frame.picture, (self._previous or frame).picture))
-                self.cuts.update(cut.frames[1] for cut in self._adaptive.push(frame))
-                self._previous = frame
-            yield window, self._detector.segments(window.frames, probabilities)
+    def __call__(self, timed: TimedFrame, frame: Frame) -> None:
+        self.differences.append(mean_difference(frame.picture, (self._previous or frame).picture))
+        self.cuts.update(cut.frames[1] for cut in self._adaptive.push(frame))
+        self._previous = frame
 
 
 def gather_evidence(path: Path, detector: CompactDetector) -> Evidence:
-    recorder = _RecordingDetector(detector)
+    pixels = _Pixels()
     with VideoReader(path, draft=True) as reader:
-        detection = detect_in(reader, recorder, Windowing())
+        detection = detect_in(reader, detector, Windowing(), [pixels])
+    assert detection.scores
     return Evidence(
-        np.array([*recorder.times, detection.duration]),
+        np.append(detection.scores.times, detection.duration),
         reader.fps,
         detection.segments,
-        np.concatenate(recorder.probabilities),
-        recorder.cuts,
-        np.array(recorder.differences),
+        detection.doubts,
+        detection.scores.change,
+        pixels.cuts,
+        np.array(pixels.differences),
         detection.damage,
     )

@@ -9,13 +9,12 @@ from relabel.audit import LONGEST_PLAUSIBLE_FRAMES
 from relabel.cases import Action, Case, plain_family
 from relabel.evidence import Evidence
 from relabel.public import Pair
-from trainer.models.compact.steps import decode
 from trainer.scoring.std import SpanIndex
 
 # How far from its transition a public label may lie.
 _SLACK_FRAMES, _SLACK_SECONDS = 6, 0.25
-_WEAK_CUT, _WEAK_GRADUAL = 0.1, 0.25
-_SUSPECT_SCORES = {"cut": 0.35, "gradual": 0.5}
+_WEAK_SCORE, _SUSPECT_SCORE, _ADD_SCORE = 0.03, 0.2, 0.7
+"""Enough to support a label, to doubt a stretch that has none, and to give it one."""
 _SPIKE_RATIO, _SPIKE_LEVELS, _SPIKE_REACH_FRAMES = 2.5, 2.0, 4
 _BRIEF_FRAMES = 4
 
@@ -40,7 +39,7 @@ class _Reconciler:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self._slack = max(_SLACK_FRAMES, round(_SLACK_SECONDS * evidence.fps))
-        self._change = 1 - evidence.probabilities[:, 0]
+        self._change = evidence.change
 
     def cases(self, labels: Sequence[Pair]) -> list[Case]:
         candidates = self._candidates()
@@ -50,12 +49,8 @@ class _Reconciler:
         cases += [self._unmatched(label, _inside(label, settled)) for label in labels if label not in matches]
         settled, used = SpanIndex(sorted(case.span for case in cases if case.is_label)), set(matches.values())
         for number, (span, family, score, sure) in enumerate(candidates):
-            if (
-                number not in used
-                and not _inside(span, settled)
-                and (sure or score >= _SUSPECT_SCORES[plain_family(span)])
-            ):
-                action: Action = "added" if sure else "suspected"
+            if number not in used and not _inside(span, settled) and score >= _SUSPECT_SCORE:
+                action: Action = "added" if sure and score >= _ADD_SCORE else "suspected"
                 cases.append(
                     Case(
                         given=None, span=span, action=action, reason=f"no label; {self._describe(span)}", family=family
@@ -67,8 +62,9 @@ class _Reconciler:
         """The detector's segments, then its doubts and PySceneDetect's cuts where it has none."""
         found = [_Candidate(s.frames, str(s.transition_type), s.score or 0, True) for s in self._evidence.detected]
         doubts = [
-            _Candidate((a, b), family, score, False)
-            for a, b, family, score in decode(self._evidence.probabilities, _WEAK_CUT, _WEAK_GRADUAL)
+            _Candidate(s.frames, str(s.transition_type), s.score, False)
+            for s in self._evidence.doubts
+            if s.score and s.score >= _WEAK_SCORE
         ]
         others = [
             _Candidate((n - 1, n), "cut", float(self._change[n]), False)

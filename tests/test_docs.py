@@ -69,11 +69,12 @@ def test_every_argument_is_documented(name):
 def home(tmp_path_factory):
     folder, truth = tmp_path_factory.mktemp("user"), {}
     for name in "abcd":
-        pictures, pairs = edit(60, 60, seed=name)
+        pictures, pairs = edit(60, 30, 15, 15, seed=name)
         write_video(folder / "footage" / f"{name}.mp4", pictures, crf=18)
-        truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pairs[0], 25)])
+        truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pair, 25) for pair in pairs])
     write_label_file(folder / "truth.json", truth)
     engine.detect(folder / "footage", out=folder / "transitions.json")
+    engine.fit(folder / "truth.json", out=folder / "mine.yaml")
     shutil.copy(folder / "footage" / "a.mp4", folder / "film.mp4")
     (folder / "clipshots" / "annotations").mkdir(parents=True)
     for split in ("train", "test"):

@@ -8,16 +8,17 @@ import cv2
 import numpy as np
 from scenedetect import FrameTimecode, SceneDetector
 
-from trainer.detect.windows import Frame, Merger, Window, Windower, Windowing
+from trainer.detect.segments import THRESHOLD, segments_of
+from trainer.detect.windows import Frame, Merger, Window, Windower, Windowing, span
 from trainer.models.compact.detector import CompactDetector
-from trainer.models.compact.inputs import SIZE
 from trainer.models.folders import model_folder
 from transitions.labels import Segment
 from transitions.picture import from_rgb
 
 _WINDOW_FRAMES = 600
 _GLANCE_FRAMES, _GLANCE_STRIDE_FRAMES, _GLANCE_EDGE_FRAMES = 72, 16, 8
-_SURE_SCORE = 0.95
+_SURE_SCORE = 0.9
+_ONE_WINDOW = Windowing(600, 600)
 
 
 class TransitionDetector(SceneDetector):
@@ -46,7 +47,8 @@ class TransitionDetector(SceneDetector):
         return _WINDOW_FRAMES * 3 // 2
 
     def process_frame(self, timecode: FrameTimecode, frame_img: np.ndarray) -> list[FrameTimecode]:
-        picture = from_rgb(cv2.resize(frame_img, SIZE, interpolation=cv2.INTER_AREA)[..., ::-1])
+        size = self._detector.card.architecture.size
+        picture = from_rgb(cv2.resize(frame_img, size, interpolation=cv2.INTER_AREA)[..., ::-1])
         frame = Frame(timecode.frame_num, timecode.seconds, picture)
         self._timecodes[frame.number] = timecode
         self._recent.append(frame)
@@ -59,16 +61,24 @@ class TransitionDetector(SceneDetector):
     def post_process(self, timecode: FrameTimecode) -> list[FrameTimecode]:
         return self._settle(self._windower.finish())
 
+    def _find(self, frames: Sequence[Frame], threshold: float) -> list[Segment]:
+        scores = self._detector.examine(frames, _ONE_WINDOW, []).scores
+        assert scores
+        found = segments_of(scores, threshold)
+        return [
+            span(frames[each.frames[0]], frames[each.frames[1]], each.transition_type, each.score) for each in found
+        ]
+
     def _glance(self) -> list[Segment]:
         """The sure transitions that lie well inside the last few frames."""
         first, last = self._recent[_GLANCE_EDGE_FRAMES - 1], self._recent[-_GLANCE_EDGE_FRAMES]
-        sure = (segment for segment in self._detector.predict(self._recent) if (segment.score or 0) >= _SURE_SCORE)
+        sure = self._find(self._recent, _SURE_SCORE)
         return [segment for segment in sure if first.number <= segment.frames[0] and segment.frames[1] <= last.number]
 
     def _settle(self, window: Window | None) -> list[FrameTimecode]:
         if window is None:
             return []
-        cuts = self._report(self._merger.push(window, self._detector.predict(window.frames)))
+        cuts = self._report(self._merger.push(window, self._find(window.frames, THRESHOLD)))
         starts = [segment.frames[0] for segment in self._merger.pending]
         oldest = min(window.frames[0].number, self._recent[0].number, *starts)
         self._timecodes = {number: kept for number, kept in self._timecodes.items() if number >= oldest}

@@ -1,4 +1,4 @@
-"""Draws shapes and words over pictures."""
+"""Draws shapes and textures over pictures."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from transitions.picture import Colour, Picture, Size, even, from_image, planes, rgb, size_of, solid
-
-_TEXT_HEIGHT_PIXELS = 40
+from transitions.picture import Colour, Picture, Size, from_image, planes, rgb, size_of, solid
 
 
 class Sprite:
@@ -18,8 +16,9 @@ class Sprite:
     def __init__(self, picture: Picture, alpha: np.ndarray) -> None:
         self.size = size_of(picture)
         self._planes = planes(picture)
+        method = cv2.INTER_AREA if alpha.shape[1] > self.size.width else cv2.INTER_LINEAR
         luma, chroma = (
-            cv2.resize(alpha, plane.shape[::-1], interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+            cv2.resize(alpha, plane.shape[::-1], interpolation=method).astype(np.float32) / 255
             for plane in self._planes[:2]
         )
         self._alphas = (luma, chroma)
@@ -48,18 +47,30 @@ def random_colour(rng: Random) -> Colour:
     return rgb(red, green, blue)
 
 
-def texture(size: Size, rng: Random) -> Picture:
-    """Noise in octaves, coloured along a random gradient."""
+def block(picture: Picture) -> Sprite:
+    return Sprite(picture, np.full((1, 1), 255, np.uint8))
+
+
+def clouds(rng: Random, least_roughness: float = 0.35) -> np.ndarray:
+    """Noise in octaves, from 0 to 255."""
     noise = np.random.default_rng(rng.getrandbits(32))
-    cells_across, cells_down, roughness = rng.randint(2, 6), rng.randint(2, 6), rng.uniform(0.35, 0.75)
+    cells_across, cells_down, roughness = rng.randint(2, 6), rng.randint(2, 6), rng.uniform(least_roughness, 0.75)
     field: np.ndarray = noise.random((cells_down, cells_across), np.float32)
     for octave in range(1, 6):
         shape = (cells_across << octave, cells_down << octave)
         field = cv2.resize(field, shape, interpolation=cv2.INTER_CUBIC)
         field = field + noise.random(shape[::-1], np.float32) * roughness**octave
-    levels = cv2.resize(cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), size)
-    stops = np.array([[random_colour(rng) for _ in range(rng.randint(2, 4))]], np.uint8)
-    return from_image(cv2.LUT(cv2.merge([levels] * 3), cv2.resize(stops, (256, 1))))
+    return cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def coloured(levels: np.ndarray, gradient: Sequence[Colour], size: Size) -> Picture:
+    """A picture in which `levels` from 0 to 255 run through the colours of the `gradient`."""
+    table = cv2.resize(np.array([gradient], np.uint8), (256, 1))
+    return from_image(cv2.LUT(cv2.merge([cv2.resize(levels, size)] * 3), table))
+
+
+def texture(size: Size, rng: Random) -> Picture:
+    return coloured(clouds(rng), [random_colour(rng) for _ in range(rng.randint(2, 4))], size)
 
 
 def blob(rng: Random, softness: float = 0.0) -> np.ndarray:
@@ -72,34 +83,19 @@ def blob(rng: Random, softness: float = 0.0) -> np.ndarray:
     return cv2.GaussianBlur(alpha, (0, 0), 16 * softness) if softness else alpha
 
 
+def silhouette(rng: Random) -> np.ndarray:
+    """The alpha of something close to the lens, out of focus: a passer-by, a post or a vehicle."""
+    alpha, kind = np.zeros((96, 96), np.uint8), rng.choice(("person", "person", "post", "vehicle"))
+    if kind == "person":
+        cv2.ellipse(alpha, (48, 24), (17, 13), 0, 0, 360, 255, -1)
+        cv2.ellipse(alpha, (48, 80), (39, 46), 0, 0, 360, 255, -1)
+    elif kind == "post":
+        alpha[:, rng.randint(10, 35) : rng.randint(60, 85)] = 255
+    else:
+        cv2.fillPoly(alpha, [np.array([(7, 95), (7, 50), (22, 46), (32, 26), (86, 26), (89, 95)])], 255)
+    return cv2.GaussianBlur(alpha, (0, 0), rng.uniform(0.7, 3))
+
+
 def glow(size: Size, colour: Colour) -> Sprite:
     bell = cv2.getGaussianKernel(64, 11)
     return Sprite(solid(size, colour), (255 * (bell @ bell.T) / bell.max() ** 2).astype(np.uint8))
-
-
-def random_words(rng: Random, count: int) -> str:
-    words = " ".join("".join(rng.choices("eeaaooiittnnssrrhldcumfpgwyb", k=rng.randint(2, 8))) for _ in range(count))
-    return rng.choice((str.upper, str.title, str.capitalize))(words)
-
-
-def lettering(lines: Sequence[str], height_pixels: float, ink: Colour, ground: Colour, *, boxed: bool) -> Sprite:
-    """Text, `height_pixels` to a line, on a box or with an outline of the `ground` colour."""
-    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 1.1
-    widths = [cv2.getTextSize(line, font, scale, 2)[0][0] for line in lines]
-    letters = np.zeros((_TEXT_HEIGHT_PIXELS * len(lines), max(widths) + 20), np.uint8)
-    for row, (line, width) in enumerate(zip(lines, widths)):
-        origin = ((letters.shape[1] - width) // 2, _TEXT_HEIGHT_PIXELS * row + 30)
-        cv2.putText(letters, line, origin, font, scale, 255, 2, cv2.LINE_AA)
-    height, width = (max(2, even(side * height_pixels / _TEXT_HEIGHT_PIXELS)) for side in letters.shape)
-    picture = solid(Size(width, height), ground)
-    Sprite(solid(Size(width, height), ink), letters).paint(picture, 0.5, 0.5)
-    return Sprite(picture, np.full_like(letters, 235) if boxed else cv2.dilate(letters, np.ones((5, 5), np.uint8)))
-
-
-def emblem(frame: Size, height_share: float, rng: Random) -> Sprite:
-    """A logo: a letter or two on a coloured shape."""
-    side = max(2, even(min(frame) * height_share))
-    picture = solid(Size(side, side), random_colour(rng))
-    ink = random_colour(rng)
-    lettering([random_words(rng, 1)[:2]], side * 0.6, ink, ink, boxed=False).paint(picture, 0.5, 0.5)
-    return Sprite(picture, blob(rng))

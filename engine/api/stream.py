@@ -36,6 +36,7 @@ def stream(
     indices: Iterable[int] | None = None,
     *,
     shots: Paths = (),
+    labels: str | Path | None = None,
     screen: bool = True,
     effects: str | Iterable[str] = "all",
     preset: str = "realistic",
@@ -48,14 +49,15 @@ def stream(
 ) -> Iterator[LabelledVideo]:
     """Yields the videos that `synth` would write, with no encoding and no disk.
 
-    `shots`, `screen`, `effects`, `preset`, `config`, `custom_effects`, `seed`, `size` and `fps` are as for `synth`.
+    `shots`, `labels`, `screen`, `effects`, `preset`, `config`, `custom_effects`, `seed`, `size` and `fps` are as for
+    `synth`.
 
     Args:
         indices: Which videos; by default 0, 1, 2 and on without end. Give each loader its own.
         cache_gb: The most memory for decoded shots. It saves decoding them again.
     """
     settings, frame_size, rate = load_settings(preset, config), parse_size(size), parse_fps(fps)
-    footage = gather_footage(shots, settings, rate, None, screened=screen)
+    footage = gather_footage(shots, settings, rate, None, screened=screen, labels=labels)
     synthesiser = Synthesiser(
         settings,
         footage.shots,

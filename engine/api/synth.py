@@ -12,12 +12,14 @@ from engine.wiring.inputs import Paths
 from engine.wiring.synthesis import Maker, SynthJob, SynthResult
 from transitions.dataset.part import Part
 from transitions.dataset.reader import Layout, Manifest
+from transitions.dataset.record import FIRST_RELEASE
 from transitions.dataset.writer import SKIPPED_FILE, DatasetWriter
 from transitions.effects import Effect
 from transitions.effects.identity import deep_digest, source_digest
 from transitions.errors import UsageError, log
 from transitions.io.config import validate
 from transitions.io.files import digest
+from transitions.io.folders import DATASET_FILE, stored_settings
 from transitions.io.storage import locate
 from transitions.sources.fingerprint import short
 from transitions.synthesis.settings import load_settings
@@ -31,6 +33,7 @@ def synth(
     n: int,
     *,
     shots: Paths = (),
+    labels: str | Path | None = None,
     screen: bool = True,
     out: str | Path = "data/synth",
     effects: str | Iterable[str] = "all",
@@ -58,6 +61,7 @@ def synth(
     Args:
         n: Videos in the dataset. Video i depends only on the settings, the shots and i, so a larger `n` extends it.
         shots: Videos, images, folders of them, or shot lists; by default built-in scenes.
+        labels: A label file for the videos in `shots`. Their clean shots are then those between its labels.
         screen: Look for transitions and blanks in each video that is given without times, and keep clear of them.
             It costs one pass of the detector, once. Without it, a cut in a source goes unlabelled.
         out: The dataset's folder or address.
@@ -92,7 +96,8 @@ def synth(
             raise UsageError(f"{name} must lie between {low} and {high:,}, not {value}")
     frame_size, rate, share = parse_size(size), parse_fps(fps), None if part is None else Part.parse(part)
     folder = locate(out)
-    settings = load_settings(preset, config)
+    preset_values, preset_digest = _preset_for(folder, preset)
+    settings = load_settings(preset_values, config)
     encoding = validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding")
     effects = effects if isinstance(effects, str) else ",".join(effects)
     options: dict[str, Any] = {"effects": effects, "custom_effects": custom_effects, "seed": seed}
@@ -108,6 +113,7 @@ def synth(
         "val_fraction": val_fraction,
         "shard_size": shard_size,
         "preset": preset,
+        "preset_digest": preset_digest,
         "effects": sampler.shares,
         "edge_effects": sampler.edge_shares,
         "custom_effects": {effect.name: source_digest(effect.draw) for effect in custom_effects if effect.draw},
@@ -116,7 +122,7 @@ def synth(
     }
     with on_ray(ray, [folder]):
         count = worker_count(workers)
-        footage = gather_footage(shots, settings, rate, count, screened=screen)
+        footage = gather_footage(shots, settings, rate, count, screened=screen, labels=labels)
         if not footage.shots:
             log.info("Using built-in procedural scenes. For real footage, pass --shots with a folder or a shot list.")
         synthesiser = Synthesiser(settings, footage.shots, frame_size, rate, val_fraction=val_fraction, **options)
@@ -130,6 +136,15 @@ def synth(
     if writer.skipped:
         log.warning("%d files or shots were skipped; see %s", len(writer.skipped), folder / SKIPPED_FILE)
     return SynthResult(folder, sum(writer.finished.values()), forecast, writer.skipped)
+
+
+def _preset_for(folder: Path, preset: str) -> tuple[dict[str, Any], str]:
+    """The preset's values and their digest. A dataset that began before the preset changed goes on as it began."""
+    values = load_settings(preset).model_dump()
+    stored = stored_settings(folder / DATASET_FILE)
+    if stored.get("preset") == preset and stored.get("preset_digest") != digest(values) and "synthesis" in stored:
+        return stored["synthesis"], stored.get("preset_digest", FIRST_RELEASE)
+    return values, digest(values)
 
 
 def _describe(footage: Footage) -> str:

@@ -33,7 +33,7 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
     require_room(settings)
     data = open_data(settings, make_batcher(settings))
     # These need torch, and `require_room` has only now seen that it is there.
-    from engine.wiring.training import evaluate_stages, fit, run_identity
+    from engine.wiring.training import calibrate, evaluate_stages, fit, run_identity
     from trainer.training.loop import start_accelerator
 
     accelerator = start_accelerator(settings.training, folder)
@@ -49,6 +49,8 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
         finally:
             accelerator.end_training()
             accelerator.free_memory()  # evaluation loads the model again
+        if accelerator.is_main_process and (name := settings.evaluation.calibrate_on or "") in data.evaluation_sets:
+            calibrate(settings, name, data.evaluation_sets[name], stages["after"])
         for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
             reports |= evaluate_stages(settings, name, videos, stages)
     return TrainResult(folder / "model", reports)

@@ -72,6 +72,8 @@ def split(**settings: Any) -> None:
 @click.command(cls=options.Command)
 @click.argument("footage", type=options.EXISTING, nargs=-1, required=True)
 @click.option("--out", type=options.PATH, required=True, help="The shot list (.csv or .jsonl).")
+@click.option("--labels", type=options.FILE, help="Take the shots between this label file's transitions.")
+@click.option("--false-alarms", is_flag=True, help="With --labels: only where the model wrongly sees a transition.")
 @click.option("--min-seconds", default=1.0, help="Drop shorter shots.")
 @options.model
 @options.workers
@@ -81,8 +83,9 @@ def shots(**settings: Any) -> None:
     """Mine raw footage for clean shots to synthesise from.
 
     \b
-    Example:
+    Examples:
       engine shots footage/ --out shots.csv
+      engine shots footage/ --labels truth.json --out labelled.csv
     """
     result = engine.shots(**settings)
     seconds = sum((shot.end_seconds or 0) - shot.start_seconds for shot in result.shots)

@@ -15,6 +15,9 @@ from engine.cli import options
 @click.option(
     "--shots", type=options.EXISTING, multiple=True, help="A folder, files or a shot list.  [default: built-in scenes]"
 )
+@click.option(
+    "--labels", type=options.FILE, help="A label file for the videos in --shots: use the shots between labels."
+)
 @click.option("--screen/--no-screen", default=True, help="Keep clear of transitions hidden in whole files.")
 @click.argument("more_shots", type=options.EXISTING, nargs=-1, metavar="")
 @click.option("--out", type=options.DATASET, default="data/synth", help="The dataset's folder, or s3://BUCKET/FOLDER.")
@@ -126,4 +129,20 @@ def inspect(verify: bool, **settings: Any) -> None:
         )
 
 
-COMMANDS = (synth, effects, inspect)
+@click.command(cls=options.Command)
+@click.argument("labels", type=options.FILE, nargs=-1, required=True)
+@click.option("--out", type=options.PATH, required=True, help="The settings to write (.yaml).")
+@click.option("--preset", default="realistic", metavar="[realistic|paper]", help="For what the labels cannot tell.")
+@options.overwrite
+def fit(**settings: Any) -> None:
+    """Fit synthesis to the kind of editing in label files.
+
+    \b
+    Example:
+      engine fit truth.json --out mine.yaml
+    """
+    engine.fit(**settings)
+    click.echo(f"Wrote {settings['out']}; pass it to `engine synth --preset {settings['preset']}` with --config.")
+
+
+COMMANDS = (synth, fit, effects, inspect)

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from engine.reports.filmstrip import Strip
 from engine.reports.page import counts, histogram
 from trainer.scoring.comparison import Compared, compare, toucher
+from trainer.scoring.mistakes import SLACK_SECONDS, mistakes_in
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset
 from transitions.dataset.record import TIER_NAMES
 from transitions.labels import Segment, VideoLabels
 
-_MATCH_SLACK_SECONDS = 0.1
 _STATUSES = ("miss", "false alarm", "found")
 Page = tuple[dict[str, Any], list[Strip]]
 
@@ -72,11 +72,11 @@ def _summary(videos: int, transitions: int, seconds: float) -> str:
 
 
 def _outcomes(video: Compared) -> Iterator[tuple[str, dict[str, Segment]]]:
-    found, real = (toucher(side, _MATCH_SLACK_SECONDS) for side in (video.predicted, video.true))
+    found = toucher(video.predicted, SLACK_SECONDS)
     for segment in video.true:
         match = found(segment)
         yield ("found", {"truth": segment, "predicted": match}) if match else ("miss", {"truth": segment})
-    yield from (("false alarm", {"predicted": segment}) for segment in video.predicted if not real(segment))
+    yield from (("false alarm", {"predicted": segment}) for segment in mistakes_in(video).false_alarms)
 
 
 def labels_page(

@@ -9,6 +9,8 @@ from pathlib import Path
 from engine.jobs.run import Job, gather
 from engine.wiring.detection import file_tasks, screen
 from engine.wiring.inputs import Paths, as_paths, contents_of, probe
+from engine.wiring.labelled import clean_shots, read_labelled
+from trainer.detect.shots import Mined
 from trainer.models.choice import ModelChoice
 from transitions.errors import InputError, UsageError, log
 from transitions.io.files import digest, printable
@@ -31,16 +33,25 @@ class Footage:
         return digest([(shot.fingerprint, shot.source, shot.start_seconds, shot.end_seconds) for shot in self.shots])
 
 
-def gather_footage(given: Paths, settings: Settings, fps: Fraction, workers: int | None, *, screened: bool) -> Footage:
+def gather_footage(
+    given: Paths,
+    settings: Settings,
+    fps: Fraction,
+    workers: int | None,
+    *,
+    screened: bool,
+    labels: str | Path | None = None,
+) -> Footage:
     """Usable shots, in an order that does not depend on how they were `given`, and the reasons for the rest.
 
     A list's row that gives its end is trusted. With `screened`, any other video is cut down to its clean stretches.
+    With `labels`, a label file for the videos, the shots are those between its labels.
     """
-    listed: list[ListedShot] = []
-    for path in as_paths(given):
-        is_list = path.suffix.lower() in LIST_SUFFIXES and path.is_file()
-        listed += read_shot_list(path) if is_list else map(ListedShot, expand(path, probe, stills=True))
     footage, least_frames = Footage(), shortest_shot_frames(settings, fps)
+    if labels:
+        listed = _between_labels(given, Path(labels), float(least_frames / fps), workers, footage.skipped)
+    else:
+        listed = [entry for path in as_paths(given) for entry in _listed_in(path)]
     if not listed:
         return footage
     files = _whole_files({entry.path for entry in listed}, footage.skipped)
@@ -64,6 +75,27 @@ def gather_footage(given: Paths, settings: Settings, fps: Fraction, workers: int
     if not footage.shots:
         raise UsageError(f"none of the shots can be used; for example {footage.skipped[0]}")
     return footage
+
+
+def _listed_in(path: Path) -> Iterable[ListedShot]:
+    is_list = path.suffix.lower() in LIST_SUFFIXES and path.is_file()
+    return read_shot_list(path) if is_list else map(ListedShot, expand(path, probe, stills=True))
+
+
+def _between_labels(
+    videos: Paths, label_file: Path, least_seconds: float, workers: int | None, skipped: list[InputError]
+) -> list[ListedShot]:
+    listed = []
+    for path, mined in clean_shots(read_labelled(videos, label_file), workers, skipped).items():
+        listed += [ListedShot(path, start, end) for start, end in mined.stretches if end - start >= least_seconds]
+        skipped += _damage_of(path, mined)
+    if not listed:
+        raise UsageError(f"{label_file} leaves no clean shot of {least_seconds:.2f} s in its videos")
+    return listed
+
+
+def _damage_of(path: Path, mined: Mined) -> list[InputError]:
+    return [InputError(path, f"{first}; only its whole stretches are used") for first in mined.damage[:1]]
 
 
 def _whole_files(given: Iterable[Path], skipped: list[InputError]) -> dict[Path, Shot]:
@@ -104,8 +136,7 @@ def _screened(
     for path, mined in screen(starts, ModelChoice(), workers, skipped).items() if starts else ():
         stretches = ((max(start, starts[path]), end) for start, end in mined.stretches if end > starts[path])
         clean[path] = [files[path]._replace(start_seconds=start, end_seconds=end) for start, end in stretches]
-        if mined.damage:
-            skipped.append(InputError(path, f"{mined.damage[0]}; only its whole stretches are used"))
+        skipped += _damage_of(path, mined)
     if divided := sum(len(shots) > 1 for shots in clean.values()):
         log.info("Screening found transitions in %d of %d files, and keeps clear of them.", divided, len(starts))
     return clean

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,19 @@ from engine.wiring.detection import detect_all
 from engine.wiring.inputs import fingerprints_of
 from engine.wiring.training_data import TrainingData
 from trainer.models.choice import ModelChoice
-from trainer.models.compact.settings import CompactModel
-from trainer.models.folders import model_files, model_folder
+from trainer.models.compact.settings import CompactModel, read_card
+from trainer.models.folders import CARD_FILE, model_files, model_folder
 from trainer.scoring.report import Report, score
+from trainer.training.calibrating import Outcome, examine_outcomes, fit_calibration
 from trainer.training.checkpoint import save_model
 from trainer.training.labelled import LabelledVideos
-from trainer.training.learners import make_learner
+from trainer.training.learners import START_FOLDER, keep_starting_card, make_learner
 from trainer.training.loop import Trainer, reuse_freed_memory
 from trainer.training.mix import Batch
 from trainer.training.recipe import Recipe
 from transitions.errors import EngineError, log
-from transitions.io.files import digest, write_text
-from transitions.labels import write_label_file
+from transitions.io.files import digest, write_json, write_text
+from transitions.labels import VideoLabels, write_label_file
 from transitions.sources.fingerprint import short
 
 # These may change between the runs of one training without changing its result.
@@ -63,6 +65,8 @@ def fit(recipe: Recipe, data: TrainingData, accelerator: Accelerator) -> dict[st
         reuse_freed_memory()
     torch.manual_seed(recipe.seed)
     learner = make_learner(recipe, accelerator.mixed_precision == "bf16")
+    if is_first:
+        keep_starting_card(recipe)
     stages = {"before": recipe.out / "initial"} if recipe.evaluation.before else {}
     if stages and is_first:
         save_model(learner, learner.state_dict(), stages["before"])
@@ -90,10 +94,32 @@ def fit(recipe: Recipe, data: TrainingData, accelerator: Accelerator) -> dict[st
     return stages | {"after": recipe.out / "model"}
 
 
-def evaluate_stages(recipe: Recipe, name: str, videos: LabelledVideos, stages: dict[str, Path]) -> dict[str, Report]:
-    """Scores each of the models in `stages` on the `recipe`'s evaluation set of that `name`, and saves the scores."""
-    settings, count = recipe.evaluation, len(videos.tiers)
-    numbers = np.linspace(0, count - 1, min(count, settings.max_videos)).round().astype(int).tolist()
+def _outcomes(choice: ModelChoice, video_and_labels: tuple[Path | bytes, VideoLabels]) -> list[Outcome]:
+    return examine_outcomes(*video_and_labels, choice.detector)
+
+
+def calibrate(recipe: Recipe, name: str, videos: LabelledVideos, model: Path) -> None:
+    """Fits the calibration in the `model`'s card to the evaluation set of that `name`, unless that is done."""
+    card = read_card(model)
+    if card.calibration == read_card(recipe.out / START_FOLDER).calibration:
+        answers = _answers(recipe, name, videos)
+        tasks = (Task(videos.describe(n).name, (videos.video(n), labels)) for n, labels in answers.items())
+        job = Job(
+            partial(_outcomes, ModelChoice(model)),
+            tasks,
+            slowness=None,
+            title="Calibrating",
+            total=len(answers),
+            in_order=True,
+        )
+        calibration = fit_calibration((each for _, found in results(job, None) for each in found), card.calibration)
+        write_json(model / CARD_FILE, card.model_copy(update={"calibration": calibration}).model_dump())
+
+
+def _answers(recipe: Recipe, name: str, videos: LabelledVideos) -> dict[int, VideoLabels]:
+    """The labels of as many `videos` as the `recipe` evaluates, by their number."""
+    count = len(videos.tiers)
+    numbers = np.linspace(0, count - 1, min(count, recipe.evaluation.max_videos)).round().astype(int).tolist()
     answers = {number: labels for number in numbers if (labels := videos.answers(number))}
     if len(answers) < len(numbers):
         log.warning(
@@ -101,6 +127,12 @@ def evaluate_stages(recipe: Recipe, name: str, videos: LabelledVideos, stages: d
             len(numbers) - len(answers),
             name,
         )
+    return answers
+
+
+def evaluate_stages(recipe: Recipe, name: str, videos: LabelledVideos, stages: dict[str, Path]) -> dict[str, Report]:
+    """Scores each of the models in `stages` on the `recipe`'s evaluation set of that `name`, and saves the scores."""
+    settings, answers = recipe.evaluation, _answers(recipe, name, videos)
     truth = {videos.describe(number).name: labels for number, labels in answers.items()}
     reports = {}
     for stage, model in stages.items() if truth else ():

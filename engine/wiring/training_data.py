@@ -1,5 +1,6 @@
 """Opens the data that a recipe names."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -7,16 +8,18 @@ from typing import NamedTuple
 from engine.jobs.run import Job, results
 from engine.wiring.detection import file_tasks
 from engine.wiring.footage import gather_footage
-from engine.wiring.inputs import contents_of, list_videos
+from engine.wiring.inputs import contents_of
+from engine.wiring.labelled import Labelled, find_mistakes, read_labelled
+from trainer.models.choice import ModelChoice
+from trainer.training.hard_examples import around_mistakes
 from trainer.training.labelled import DatasetSplit, LabelledFiles, LabelledVideos, MissingSplit
-from trainer.training.mix import Batcher, ExampleSource, Mix, StoredSource, SynthesisSource
-from trainer.training.recipe import Recipe, Synthesis, Videos
+from trainer.training.mix import Batcher, ExampleSource, Mix, Piece, RecentPieces, StoredSource, SynthesisSource
+from trainer.training.recipe import Recipe, Source, Synthesis, Videos
 from transitions.dataset.leaks import require_apart
 from transitions.dataset.reader import is_dataset
-from transitions.errors import InputError, UsageError, log
+from transitions.errors import UsageError, log
 from transitions.io.files import digest
 from transitions.io.storage import locate
-from transitions.labels import read_label_file
 from transitions.picture import Size
 from transitions.sources.cache import MemoryCache
 from transitions.synthesis.settings import load_settings
@@ -54,29 +57,36 @@ def open_videos(name: str, settings: Videos) -> LabelledVideos:
     if settings.dataset:
         return DatasetSplit(locate_dataset(settings.dataset, name), settings.split)
     assert settings.videos and settings.labels
-    labels, paths = read_label_file(settings.labels), list_videos(settings.videos)
-    if not labels:
-        raise InputError(settings.labels, "names no videos")
-    if missing := sorted(labels.keys() - paths.keys()):
-        where = f"are not in {settings.videos}, such as '{missing[0]}'"
-        raise InputError(settings.labels, f"{len(missing)} of its videos {where}")
-    if unlabelled := sorted(paths.keys() - labels.keys()):
-        log.info("%s leaves out %d videos, such as '%s'.", settings.labels, len(unlabelled), unlabelled[0])
+    labels, paths = read_labelled(settings.videos, settings.labels)
     untimed = {video: paths[video] for video, entry in labels.items() if not entry.duration}
     for task, seconds in results(Job(duration_seconds, file_tasks(untimed)), None):
         labels[task.key].duration = seconds
     return LabelledFiles(labels, paths, contents_of(paths[video] for video in labels))
 
 
-def _open_synthesis(settings: Synthesis, model_size: Size, seed: int, cache_bytes: int) -> OpenSource:
+def _open_stored(name: str, settings: Source, tier_weights: Mapping[int, float], cache: RecentPieces) -> OpenSource:
+    videos, pieces = open_videos(name, settings), []
+    if settings.mistakes_of:
+        assert isinstance(videos, LabelledFiles)
+        numbers = range(len(videos.tiers))
+        labelled = Labelled({str(n): videos.answers(n) for n in numbers}, {str(n): videos.video(n) for n in numbers})
+        mistakes = find_mistakes(labelled, ModelChoice(settings.mistakes_of), None)
+        for number in (number for number in numbers if videos.video(number) in mistakes):
+            pieces += [Piece(number, *span) for span in around_mistakes(mistakes[videos.video(number)])]
+        if not pieces:
+            raise UsageError(f"{settings.mistakes_of} makes no mistake in the source '{name}'; remove that source")
+        log.info("The source '%s' has %d stretches with mistakes.", name, len(pieces))
+    stored = StoredSource(name, videos, tier_weights, cache, pieces)
+    return OpenSource(stored, videos.fingerprints, digest([videos.identity, pieces]))
+
+
+def _open_synthesis(settings: Synthesis, model_size: Size, seed: int, cache: MemoryCache) -> OpenSource:
     preset, fps = load_settings(settings.preset, settings.config), parse_fps(settings.fps)
-    footage = gather_footage(settings.shots, preset, fps, None, screened=settings.screen)
+    footage = gather_footage(settings.shots, preset, fps, None, screened=settings.screen, labels=settings.labels)
     if footage.skipped:
         log.warning("%d shots are left out, such as %s", len(footage.skipped), footage.skipped[0])
     size = parse_size(settings.size) if settings.size else model_size
-    synthesiser = Synthesiser(
-        preset, footage.shots, size, fps, effects=settings.effects, seed=seed, cache=MemoryCache(cache_bytes)
-    )
+    synthesiser = Synthesiser(preset, footage.shots, size, fps, effects=settings.effects, seed=seed, cache=cache)
     fingerprints = {each for shot in footage.shots for each in (shot.fingerprint, shot.source)}
     return OpenSource(SynthesisSource(synthesiser), fingerprints, digest([footage.identity, preset.model_dump()]))
 
@@ -85,15 +95,15 @@ def open_data(recipe: Recipe, batcher: Batcher) -> TrainingData:
     """The `recipe`'s sources, mixed into batches by `batcher`, and its evaluation sets."""
     used = recipe.data.used_sources
     weights = [source.weight for source in used.values()]
+    synthetic_share = sum(source.weight for source in used.values() if source.synth) / sum(weights)
+    shot_cache = MemoryCache(int(recipe.data.cache_gb * 1e9 * synthetic_share))
+    video_cache = RecentPieces(int(recipe.data.cache_gb * 1e9 * (1 - synthetic_share)))
     sources = {}
     for name, settings in used.items():
-        cache_bytes = int(recipe.data.cache_gb * 1e9 * settings.weight / sum(weights))
         if settings.synth:
-            sources[name] = _open_synthesis(settings.synth, batcher.size, recipe.seed, cache_bytes)
+            sources[name] = _open_synthesis(settings.synth, batcher.size, recipe.seed, shot_cache)
         else:
-            videos = open_videos(name, settings)
-            stored = StoredSource(name, videos, recipe.data.weight_of_tier, cache_bytes)
-            sources[name] = OpenSource(stored, videos.fingerprints, videos.identity)
+            sources[name] = _open_stored(name, settings, recipe.data.weight_of_tier, video_cache)
     sets: dict[str, LabelledVideos] = {}
     for name, held_out in recipe.evaluation.sets.items():
         try:

@@ -16,16 +16,16 @@ from tests.media import command, edit, run_in_two_processes, write_video
 from trainer.detect.windows import Frame
 from trainer.models.compact.batches import targets
 from trainer.models.compact.detector import CompactDetector
-from trainer.models.compact.inputs import SIZE, network_inputs
+from trainer.models.compact.inputs import network_inputs
 from trainer.models.compact.network import Network
-from trainer.models.compact.settings import WEIGHTS_FILE
+from trainer.models.compact.settings import WEIGHTS_FILE, read_card
 from trainer.models.examples import Example
 from trainer.models.folders import BUNDLED
 from trainer.training.labelled import VideoFacts
-from trainer.training.mix import StoredSource
+from trainer.training.mix import RecentPieces, StoredSource
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
-from transitions.picture import resize
+from transitions.picture import Size, resize
 
 
 @pytest.fixture(scope="module")
@@ -100,12 +100,13 @@ def test_a_missing_extra_gives_its_install_command(recipe, run, monkeypatch):
 
 
 def test_the_bundled_onnx_file_is_the_torch_network():
-    network = Network(flow=True).eval()
+    card = read_card(BUNDLED)
+    network = Network(card).eval()
     network.load_state_dict(load_file(BUNDLED / WEIGHTS_FILE))
-    pictures = np.stack([resize(picture, SIZE) for picture in edit(30, (50, 12))[0]])
+    pictures = np.stack([resize(picture, card.architecture.size) for picture in edit(30, (50, 12))[0]])
     with torch.no_grad():
         expected = network(
-            **{name: torch.tensor(value[None]) for name, value in network_inputs(pictures, True).items()}
+            **{name: torch.tensor(value[None]) for name, value in network_inputs(pictures, 25, card).items()}
         )
     found = CompactDetector(BUNDLED).probabilities([Frame(n, n / 25, picture) for n, picture in enumerate(pictures)])
     assert found == pytest.approx(expected.softmax(-1)[0].numpy(), abs=2e-3)
@@ -126,8 +127,9 @@ def test_tiers_are_drawn_by_weight_and_labels_follow_the_pixels(tmp_path):
         video=paths.__getitem__,
         describe=lambda n: VideoFacts("v", labels),
     )
-    source, rng = StoredSource("s", videos, {1: 1, 3: 0.25, 4: 0}, 10**7), Random(0)
-    examples = [source.draw(SIZE, 100, pick / 100, rng) for pick in range(100)]
+    source, rng = StoredSource("s", videos, {1: 1, 3: 0.25, 4: 0}, RecentPieces(10**7)), Random(0)
+    batcher = SimpleNamespace(size=Size(64, 36), rates=[36])
+    examples = [source.draw(batcher, 100, pick / 100, rng) for pick in range(100)]
     assert Counter(len(example.pictures) for example in examples) == {30: 80, 31: 20}
     for example in examples:
         assert (

@@ -10,8 +10,9 @@ from relabel.clips import cases_in, divide
 from relabel.evidence import Evidence
 from relabel.examination import Examination
 from relabel.reconcile import reconcile
-from trainer.models.compact.steps import CLASSES, decode
-from transitions.labels import Segment
+from trainer.detect.detection import Detection
+from trainer.detect.scores import CLASSES, Scores
+from trainer.detect.segments import segments_of
 
 FRAMES = 900
 
@@ -25,11 +26,10 @@ def evidence(seen=(), spikes=()):
         differences[end] = 30 if end - start == 1 else 1
     differences[list(spikes)] = 30
     probabilities[:, 0] = 1 - probabilities.sum(1)
-    found = [
-        Segment.at_rate(a, b, 25, kind).model_copy(update={"score": p})
-        for a, b, kind, p in decode(probabilities, 0.5, 0.7)
-    ]
-    return Evidence(np.arange(FRAMES + 1) / 25, Fraction(25), found, probabilities, set(), differences, [])
+    scores = Scores(np.arange(FRAMES) / 25, probabilities, np.zeros(FRAMES, bool))
+    found = Detection(segments=segments_of(scores, 0), duration=FRAMES / 25, frames=FRAMES, fps=25).at(0.5)
+    times = np.arange(FRAMES + 1) / 25
+    return Evidence(times, Fraction(25), found.segments, found.doubts, scores.change, set(), differences, [])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 from trainer.detect.windows import runs
 from transitions.picture import Picture, Size, planes, resize
 
-_THUMBNAIL = Size(64, 36)
+THUMBNAIL = Size(64, 36)
 _MIDDLE = np.s_[6:30, 10:54]
 """Clear of any bars."""
 _FLAT_SPREAD_LEVELS, _FLAT_RANGE_LEVELS, _COLOURED_LEVELS = 2.0, 40, 10
@@ -35,7 +35,7 @@ class BlankFinder:
         self._previous: np.ndarray | None = None
 
     def push(self, picture: Picture) -> None:
-        luma, blue, red = planes(resize(picture, _THUMBNAIL))
+        luma, blue, red = planes(resize(picture, THUMBNAIL))
         is_flat, is_blue = all(map(_is_flat, (luma, blue, red))), _is_blue_screen(blue, red)
         is_coloured = is_flat and not is_blue and max(abs(blue.mean() - 128), abs(red.mean() - 128)) > _COLOURED_LEVELS
         middle = luma[_MIDDLE].astype(np.float32)

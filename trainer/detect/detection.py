@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
-from trainer.detect.windows import Frame, Merger, Window, Windowing, windows
+from trainer.detect.scores import Scores
+from trainer.detect.segments import THRESHOLD
+from trainer.detect.windows import Frame, Windowing
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size
 from transitions.video.container import start_timecode
@@ -17,16 +19,29 @@ from transitions.video.reader import TimedFrame, VideoReader
 _SHAPE_TOLERANCE = 0.03
 
 
+class Findings(NamedTuple):
+    candidates: list[Segment]
+    """All that may be a transition, however unlikely. One with no score is taken as sure."""
+    scores: Scores | None = None
+    """If the model scores each frame."""
+
+
 class Detector(Protocol):
     def input_size(self, shown: Size) -> Size:
         """The size at which it wants a video that a player shows at `shown`."""
 
-    def examine(self, windows: Iterable[Window], problems: list[str]) -> Iterator[tuple[Window, list[Segment]]]:
-        """What it finds in each window of one video. Anything that leaves a stretch unexamined goes into `problems`."""
+    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+        """What it finds in one video's `frames`. Anything that leaves a stretch unexamined goes into `problems`."""
 
 
 class Detection(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
     segments: list[Segment]
+    doubts: list[Segment] = []
+    """The candidates whose score is below the threshold."""
+    scores: Scores | None = Field(default=None, exclude=True, repr=False)
+    """For each frame. Jobs do not keep them."""
     duration: float
     frames: int
     fps: float
@@ -40,6 +55,13 @@ class Detection(BaseModel):
     """The stretches whose pictures cannot be trusted."""
     shape_changes: list[int] = []
     """The frames at which the picture takes another shape, as from landscape to portrait."""
+
+    def at(self, threshold: float) -> Self:
+        """The same findings, divided into segments and doubts at another `threshold`."""
+        found = sorted([*self.segments, *self.doubts], key=lambda segment: segment.start_time)
+        segments = [segment for segment in found if segment.score is None or segment.score >= threshold]
+        doubts = [segment for segment in found if segment.score is not None and segment.score < threshold]
+        return self.model_copy(update={"segments": segments, "doubts": doubts})
 
     @property
     def faults(self) -> list[str]:
@@ -102,14 +124,12 @@ def detect_in(
     reader: VideoReader, detector: Detector, windowing: Windowing, observers: Sequence[Observer] = ()
 ) -> Detection:
     """Runs `detector` over the whole of `reader`'s video, in windows. `observers` see every frame."""
-    tally, merger = _Tally(), Merger()
-    feed = FrameFeed(reader, detector.input_size, [tally, *observers])
+    tally = _Tally()
     problems: list[str] = []
-    segments: list[Segment] = []
-    for window, found in detector.examine(windows(feed, windowing), problems):
-        segments += merger.push(window, found)
-    return Detection(
-        segments=segments,
+    found = detector.examine(FrameFeed(reader, detector.input_size, [tally, *observers]), windowing, problems)
+    detection = Detection(
+        segments=found.candidates,
+        scores=found.scores,
         duration=tally.duration_seconds,
         frames=tally.frames,
         fps=float(reader.fps),
@@ -119,10 +139,12 @@ def detect_in(
         damaged_seconds=tally.damaged_seconds,
         shape_changes=tally.shape_changes,
     )
+    return detection.at(THRESHOLD)
 
 
 def timed_detection(video: Path | bytes, detector: Detector, windowing: Windowing) -> tuple[Detection, float]:
     """Also returns the seconds that it took."""
     started = time.perf_counter()
     with VideoReader(video, draft=True) as reader:
-        return detect_in(reader, detector, windowing), time.perf_counter() - started
+        detection = detect_in(reader, detector, windowing)
+    return detection.model_copy(update={"scores": None}), time.perf_counter() - started

@@ -1,5 +1,6 @@
 """The clean shots between transitions."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.detect.blanks import BlankFinder
-from trainer.detect.detection import Detection, Detector, FrameFeed, detect_in
+from trainer.detect.blanks import THUMBNAIL, BlankFinder
+from trainer.detect.detection import Detection, Detector, Findings, FrameFeed, detect_in
 from trainer.detect.windows import Frame, Windowing, runs
 from transitions.errors import InputError
-from transitions.labels import Segment
+from transitions.labels import Segment, VideoLabels
+from transitions.picture import Size
 from transitions.video.reader import TimedFrame, VideoReader
 
 # A detector's ends of a slow transition can be a few frames short, and a source must be clean.
 _CUT_MARGIN_SECONDS, _GRADUAL_MARGIN_SECONDS = 0.04, 0.2
+_SLACK_SECONDS = 1e-3
 _DECODER_LEAD_FRAMES = 6
 """How far past a shot's end reading it may have to decode."""
 
@@ -78,10 +81,11 @@ def clean_stretches(times: np.ndarray, usable: np.ndarray, transitions: Iterable
     """Runs of `usable` frames that keep clear of all `transitions`. `times` ends with the video's duration."""
     usable = usable.copy()
     for segment in transitions:
-        first, last = segment.frames
-        margin_seconds = _CUT_MARGIN_SECONDS if last - first == 1 else _GRADUAL_MARGIN_SECONDS
-        start = np.searchsorted(times, segment.start_time - margin_seconds + 1e-3)
-        usable[start : np.searchsorted(times, segment.end_time + margin_seconds - 1e-3)] = False
+        start_seconds, end_seconds = sorted((segment.start_time, segment.end_time))
+        first_inside, end = np.searchsorted(times, [start_seconds + _SLACK_SECONDS, end_seconds - _SLACK_SECONDS])
+        margin_seconds = (_GRADUAL_MARGIN_SECONDS if first_inside < end else _CUT_MARGIN_SECONDS) - _SLACK_SECONDS
+        start, stop = np.searchsorted(times, [start_seconds - margin_seconds, end_seconds + margin_seconds])
+        usable[start : max(stop, start + 1)] = False  # a label may lie between two frames
     return [Stretch(float(times[start]), float(times[stop])) for start, stop in runs(usable)]
 
 
@@ -95,9 +99,29 @@ def mine(path: Path, detector: Detector, windowing: Windowing) -> Mined:
     seen = survey(path, detector, windowing, second_opinion=True)
     if seen.detection.problems:
         raise InputError(path, seen.detection.problems[0])
+    return _between(seen, [*seen.detection.segments, *seen.second_cuts])
+
+
+def labelled_shots(path: Path, labels: VideoLabels) -> Mined:
+    """What its `labels` leave clean in the video at `path`, less blanks and damage. No detector has a say."""
+    seen = survey(path, _NoDetector(), Windowing())
+    if labels.duration and abs(labels.duration - seen.detection.duration) > max(1, 0.05 * labels.duration):
+        raise InputError(path, f"lasts {seen.detection.duration:.1f} s, and its labels are for {labels.duration:.1f} s")
+    return _between(seen, [*labels.segments, *labels.ignore])
+
+
+def _between(seen: Survey, transitions: Iterable[Segment]) -> Mined:
     usable = ~seen.is_blank
     for start, stop in runs(seen.is_damaged):
         usable[max(0, start - _DECODER_LEAD_FRAMES) : stop] = False
     usable[seen.detection.shape_changes] = False
-    stretches = clean_stretches(seen.times, usable, [*seen.detection.segments, *seen.second_cuts])
-    return Mined(stretches, seen.detection.damage)
+    return Mined(clean_stretches(seen.times, usable, transitions), seen.detection.damage)
+
+
+class _NoDetector:
+    def input_size(self, shown: Size) -> Size:
+        return THUMBNAIL
+
+    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+        deque(frames, maxlen=0)  # so that the observers see them
+        return Findings([])

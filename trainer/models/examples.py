@@ -1,5 +1,6 @@
 """A stretch of labelled video, as any model's batcher takes it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -35,13 +36,30 @@ class Example:
 
         return replace(self, pictures=pictures, segments=move(self.segments), ignore=move(self.ignore))
 
+    def part(self, start_frame: int, stop_frame: int) -> "Example":
+        return self._moved(self.pictures[start_frame:stop_frame], start_frame, 1)
+
+    def thinned(self, max_fps: float, rng: Random) -> "Example":
+        """With only every second frame, or third, if its rate is above `max_fps`. Spans grow to the frames kept."""
+        stride = min(math.ceil(self.fps / max_fps), len(self.pictures))
+        if stride <= 1:
+            return self
+        first, fps = rng.randrange(stride), self.fps / stride
+
+        def move(spans: Sequence[Segment]) -> list[Segment]:
+            ends = (([(frame - first) / stride for frame in span.frames], span.transition_type) for span in spans)
+            return [Segment.at_rate(math.floor(a), math.ceil(b), Fraction(fps), name) for (a, b), name in ends]
+
+        pictures = self.pictures[first::stride]
+        return replace(self, pictures=pictures, fps=fps, segments=move(self.segments), ignore=move(self.ignore))
+
     def cropped(self, max_frames: int, rng: Random) -> "Example":
         spare = len(self.pictures) - max_frames
         if spare <= 0:
             return self
         # Drawn past both ends and pulled back, or the first and last frames would hardly ever be seen.
         start = min(max(0, rng.randint(-max_frames // 3, spare + max_frames // 3)), spare)
-        return self._moved(self.pictures[start : start + max_frames], start, 1)
+        return self.part(start, start + max_frames)
 
     def varied(self, rng: Random) -> "Example":
         """Mirrored, reversed and regraded at random, so that a small set is not memorised."""

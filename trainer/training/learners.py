@@ -1,17 +1,22 @@
 """Each kind of model's two parts in the one loop: a batcher for the loaders, and a learner. Imports wait for need."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trainer.extras import require_extra
-from trainer.models.compact.settings import CompactModel
+from trainer.models.compact.settings import FIRST_ARCHITECTURE, CompactModel, ModelCard, read_card
+from trainer.models.folders import CARD_FILE, model_folder
 from trainer.training.mix import Batcher
-from trainer.training.recipe import Recipe
+from trainer.training.recipe import CHECKPOINT_FILE, Recipe
 from transitions.errors import EngineError
+from transitions.io.files import write_json
 from transitions.picture import Size
 
 if TYPE_CHECKING:
     from trainer.models.compact.learner import CompactLearner
     from trainer.models.vlm.learner import VlmLearner
+
+START_FOLDER = "start"
 
 
 def require_room(recipe: Recipe) -> None:
@@ -32,12 +37,26 @@ def require_room(recipe: Recipe) -> None:
         )
 
 
+def starting_card(model: CompactModel, out: Path) -> ModelCard:
+    """A run in the folder `out` keeps the card that it began with, even if the bundled model has changed since."""
+    if not (out / CHECKPOINT_FILE).exists():
+        return model.card()
+    if (out / START_FOLDER / CARD_FILE).exists():
+        return read_card(out / START_FOLDER)
+    return model.model_copy(update={"architecture": FIRST_ARCHITECTURE}).card()  # the first release kept none
+
+
+def keep_starting_card(recipe: Recipe) -> None:
+    if isinstance(recipe.model, CompactModel):
+        write_json(recipe.out / START_FOLDER / CARD_FILE, starting_card(recipe.model, recipe.out).model_dump())
+
+
 def make_batcher(recipe: Recipe) -> Batcher:
     model, rows = recipe.model, recipe.training.batch_size
     if isinstance(model, CompactModel):
         from trainer.models.compact.batches import CompactBatcher
 
-        return CompactBatcher(rows, model.row_frames, model.flow)
+        return CompactBatcher(rows, model.row_frames, starting_card(model, recipe.out))
     from trainer.models.vlm.inputs import VlmBatcher
     from trainer.models.vlm.loading import load_encoder
 
@@ -48,7 +67,9 @@ def make_learner(recipe: Recipe, bf16: bool) -> "CompactLearner | VlmLearner":
     if isinstance(recipe.model, CompactModel):
         from trainer.models.compact.learner import CompactLearner
 
-        return CompactLearner(recipe.model)
+        is_resumed = (recipe.out / CHECKPOINT_FILE).exists()
+        init = model_folder(recipe.model.init) if recipe.model.init and not is_resumed else None
+        return CompactLearner(starting_card(recipe.model, recipe.out), init)
     from trainer.models.vlm.learner import VlmLearner
 
     return VlmLearner(recipe.model, bf16)

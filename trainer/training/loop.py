@@ -14,10 +14,8 @@ from accelerate import Accelerator
 
 from trainer.training import checkpoint
 from trainer.training.mix import Batch
-from trainer.training.recipe import Training
+from trainer.training.recipe import CHECKPOINT_FILE, Training
 from transitions.errors import EngineError
-
-CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
 class Step(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise, takewhile
@@ -30,61 +30,87 @@ class Batcher(Protocol):
 
     @property
     def size(self) -> Size: ...
+    @property
+    def rates(self) -> Sequence[float]:
+        """A stored video is thinned to no more than one of these, and a synthetic one to the highest."""
+
     def __call__(self, draw: Callable[[int], Example], rng: Random) -> Batch: ...
 
 
 class ExampleSource(Protocol):
-    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example: ...
+    def draw(self, batcher: Batcher, max_frames: int, pick: float, rng: Random) -> Example: ...
 
 
 @dataclass(frozen=True)
 class SynthesisSource:
     synthesiser: Synthesiser
 
-    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example:
+    def draw(self, batcher: Batcher, max_frames: int, pick: float, rng: Random) -> Example:
         made = self.synthesiser.pictures(rng.getrandbits(40))
-        pictures, labels = np.stack([resize(picture, size) for picture in made.video]), made.record.labels
-        return Example(pictures, made.record.fps, labels.segments, labels.ignore).cropped(max_frames, rng).varied(rng)
+        pictures, labels = np.stack([resize(picture, batcher.size) for picture in made.video]), made.record.labels
+        example = Example(pictures, made.record.fps, labels.segments, labels.ignore)
+        return example.thinned(max(batcher.rates), rng).cropped(max_frames, rng).varied(rng)
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     video: int
     start_seconds: float
     end_seconds: float
 
 
-class StoredSource:
-    """Draws by tier weight and length, and keeps the most recently used `cache_bytes` of decoded video.
+class RecentPieces:
+    """Keeps the most recently used `limit_bytes` of decoded video."""
 
-    A long video is read a piece at a time.
+    def __init__(self, limit_bytes: int) -> None:
+        self._free_bytes = limit_bytes
+        self._examples: dict[Hashable, Example] = {}
+
+    def get(self, key: Hashable, decode: Callable[[], Example]) -> Example:
+        if (example := self._examples.pop(key, None)) is None:
+            example = decode()
+            self._free_bytes -= example.pictures.nbytes
+        self._examples[key] = example
+        while self._free_bytes < 0:
+            self._free_bytes += self._examples.pop(next(iter(self._examples))).pictures.nbytes
+        return example
+
+
+class StoredSource:
+    """Draws by tier weight and length.
+
+    A long video is read a piece at a time. If `pieces` are given, only those are drawn, and equally often.
     """
 
-    def __init__(self, name: str, videos: LabelledVideos, tier_weights: Mapping[int, float], cache_bytes: int) -> None:
-        self._videos, self._free_bytes = videos, cache_bytes
+    def __init__(
+        self,
+        name: str,
+        videos: LabelledVideos,
+        tier_weights: Mapping[int, float],
+        cache: RecentPieces,
+        pieces: Sequence[Piece] = (),
+    ) -> None:
+        self._name, self._videos, self._cache, self._pieces = name, videos, cache, pieces
         weights = [tier_weights[tier] for tier in videos.tiers.tolist()] * videos.seconds
         self._edges = np.concatenate([[0], np.cumsum(weights)])
         if not self._edges[-1]:
             raise UsageError(f"every video of the source '{name}' is in a tier with weight 0")
-        self._decoded: dict[_Piece, Example] = {}
 
-    def draw(self, size: Size, max_frames: int, pick: float, rng: Random) -> Example:
-        piece = self._piece_at(pick * self._edges[-1], max(_PIECE_SECONDS, max_frames / 60))
-        if (example := self._decoded.pop(piece, None)) is None:
-            example = self._decode(piece, size)
-            self._free_bytes -= example.pictures.nbytes
-        self._decoded[piece] = example
-        while self._free_bytes < 0:
-            self._free_bytes += self._decoded.pop(next(iter(self._decoded))).pictures.nbytes
-        return example.cropped(max_frames, rng).varied(rng)
+    def draw(self, batcher: Batcher, max_frames: int, pick: float, rng: Random) -> Example:
+        if self._pieces:
+            piece = self._pieces[int(pick * len(self._pieces))]
+        else:
+            piece = self._piece_at(pick * self._edges[-1], max(_PIECE_SECONDS, max_frames / 60))
+        example = self._cache.get((self._name, piece), lambda: self._decode(piece, batcher.size))
+        return example.thinned(rng.choice(batcher.rates), rng).cropped(max_frames, rng).varied(rng)
 
-    def _piece_at(self, position: float, least_seconds: float) -> _Piece:
+    def _piece_at(self, position: float, least_seconds: float) -> Piece:
         number = int(np.searchsorted(self._edges, position, side="right")) - 1
         (low, high), seconds = self._edges[number : number + 2], float(self._videos.seconds[number])
         count = max(1, int(seconds // least_seconds))
         place = min(int((position - low) / (high - low) * count), count - 1)
-        return _Piece(number, place * seconds / count, (place + 1) * seconds / count if count > 1 else math.inf)
+        return Piece(number, place * seconds / count, (place + 1) * seconds / count if count > 1 else math.inf)
 
-    def _decode(self, piece: _Piece, size: Size) -> Example:
+    def _decode(self, piece: Piece, size: Size) -> Example:
         video = self._videos.describe(piece.video)
         with VideoReader(self._videos.video(piece.video), name=video.name, draft=True) as reader:
             feed = FrameFeed(reader, lambda shown: size)
@@ -131,6 +157,6 @@ class Mix:
 
         def draw(max_frames: int) -> Example:
             source = picks.choices(self.sources, self.weights)[0]
-            return source.draw(self.batcher.size, max_frames, picks.random(), rng)
+            return source.draw(self.batcher, max_frames, picks.random(), rng)
 
         return self.batcher(draw, rng)

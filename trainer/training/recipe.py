@@ -11,6 +11,7 @@ from trainer.models.vlm.settings import VlmModel
 from transitions.errors import UsageError
 from transitions.io.config import Section, merge, parse_yaml, read_yaml, validate
 
+CHECKPOINT_FILE = "checkpoint.safetensors"
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 
@@ -19,6 +20,8 @@ class Synthesis(Section):
     """Videos made on the fly. With no `shots`, from the built-in scenes."""
 
     shots: list[Path] | Path = []
+    labels: Path | None = None
+    """A label file for the videos in `shots`. Their clean shots are then those between its labels."""
     screen: bool = True
     preset: str = "realistic"
     effects: str = "all"
@@ -49,15 +52,19 @@ class Videos(Section):
 
 class Source(Videos):
     synth: Synthesis | None = None
+    mistakes_of: str | None = None
+    """A model. Of `videos`, only the stretches that it gets wrong are used."""
     weight: Weight = 1.0
 
     def _kinds(self) -> list[object]:
         return [*super()._kinds(), self.synth]
 
     @model_validator(mode="after")
-    def _is_not_test(self) -> Self:
+    def _is_trainable(self) -> Self:
         if self.split == "test":
             raise ValueError("a test split is never trained on")
+        if self.mistakes_of and not self.videos:
+            raise ValueError("mistakes_of needs videos with labels")
         return self
 
 
@@ -103,6 +110,8 @@ class Evaluation(Section):
     sets: dict[str, Videos | None] = {}
     before: bool = False
     """Also score the model as it was before training."""
+    calibrate_on: str | None = None
+    """One of the sets. A compact model's scores are fitted to it, so it is no test set."""
     max_videos: Count = 500
     window_seconds: float | None = None
     stride_seconds: float | None = None
@@ -115,6 +124,14 @@ class Recipe(Section):
     data: Data
     training: Training
     evaluation: Evaluation = Evaluation()
+
+    @model_validator(mode="after")
+    def _can_calibrate(self) -> Self:
+        if name := self.evaluation.calibrate_on:
+            videos = self.evaluation.sets.get(name)
+            if not videos or videos.split == "test" or not isinstance(self.model, CompactModel):
+                raise ValueError("calibrate_on names an evaluation set that is no test split, for a compact model")
+        return self
 
 
 def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Effect:
     name: str
     family: str
     group: str
-    """Where it comes from: xfade, editor or custom."""
+    """Where it comes from: xfade, editor, broadcast or custom."""
     description: str
     begin: Callable[[Size, int], Blend] | None = None
     """Sets up one transition from the frame size and a seed. A cut has none."""
@@ -30,6 +30,8 @@ class Effect:
     """For an effect that opens or closes a video instead of joining two shots."""
     draw: Draw | None = None
     """The function that it was made of, if any."""
+    frames: int | None = None
+    """The overlap that it always has, if its length is not drawn."""
 
 
 def effect(family: str, *, group: str = "custom", edge: Edge | None = None) -> Callable[[Draw], Effect]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from transitions.effects import editor
+from transitions.effects import broadcast, editor
 from transitions.effects.base import Effect
 from transitions.effects.xfade import XFADE
 from transitions.errors import UsageError
@@ -20,7 +20,9 @@ def _effects_in(namespace: Mapping[str, Any]) -> list[Effect]:
     return [value for value in namespace.values() if isinstance(value, Effect)]
 
 
-BUILT_IN = {effect.name: effect for effect in (CUT, JUMP_CUT, PUNCH_IN, *XFADE, *_effects_in(vars(editor)))}
+BUILT_IN = {
+    effect.name: effect for effect in (CUT, JUMP_CUT, PUNCH_IN, *XFADE, *_effects_in(vars(editor) | vars(broadcast)))
+}
 
 
 def family_of(effect_name: str | None) -> str | None:

@@ -19,7 +19,7 @@ def _plain_colour(rng: Random) -> Colour:
 
 
 def _dip(a: Image, b: Image, progress: float, rng: Random, colour: Colour) -> Image:
-    hold = rng.choice((0, rng.uniform(0, 0.4)))
+    hold = rng.choice((0, rng.uniform(0, 0.5)))
     down = (1 - hold) * rng.uniform(0.3, 0.7)
     if progress < down:
         return kit.mix(a, kit.filled(a, colour), progress / down)
@@ -69,13 +69,13 @@ def dip_to_colour(a: Image, b: Image, progress: float, rng: Random) -> Image:
 @editor("fade")
 def fade_then_cut(a: Image, b: Image, progress: float, rng: Random) -> Image:
     """Fade out, then cut to the new shot"""
-    return kit.mix(a, kit.filled(a, _plain_colour(rng)), kit.ramp(progress, 0, rng.uniform(0.8, 1)))
+    return kit.mix(a, kit.filled(a, _plain_colour(rng)), kit.ramp(progress, 0, rng.uniform(0.5, 1)))
 
 
 @editor("fade")
 def cut_then_fade(a: Image, b: Image, progress: float, rng: Random) -> Image:
     """Cut to black or white, then fade in"""
-    return kit.mix(kit.filled(a, _plain_colour(rng)), b, kit.ramp(progress, rng.uniform(0, 0.2), 1))
+    return kit.mix(kit.filled(a, _plain_colour(rng)), b, kit.ramp(progress, rng.uniform(0, 0.5), 1))
 
 
 @editor("fade", edge="start")

@@ -89,13 +89,17 @@ def claimed(claim: Claim, lock_file: Path | None = None) -> Iterator[Claim]:
                 claim.path.unlink(missing_ok=True)  # nothing was made, so the folder is free for other settings
 
 
+def stored_settings(path: Path) -> dict[str, Any]:
+    """What the settings file at `path` says that its folder depends on; nothing if it is not one of ours."""
+    with suppress(InputError):
+        if path.is_file() and _are_settings(values := read_json(path)):
+            return dict(values["settings"])
+    return {}
+
+
 def is_our_folder(folder: Path) -> bool:
     """Whether it is a dataset or a folder of clips that we made."""
-    for name in (DATASET_FILE, SPLIT_FILE):
-        with suppress(InputError):
-            if (folder / name).is_file() and _are_settings(read_json(folder / name)):
-                return True
-    return False
+    return any(stored_settings(folder / name) for name in (DATASET_FILE, SPLIT_FILE))
 
 
 def _are_settings(values: Any) -> bool:
@@ -115,7 +119,8 @@ def _locked(lock_file: Path, folder: Path) -> Iterator[None]:
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str:
-    """The first setting that differs, or nothing."""
+    """The first setting that differs, or nothing. A group that is empty is as good as one that is missing."""
+    old, new = ({} if each is None and {} in (old, new) else each for each in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         changes = (_difference(old.get(key), new.get(key), f"{path}.{key}") for key in old | new)
         return next(filter(None, changes), "")

@@ -11,6 +11,7 @@ import numpy as np
 from transitions.errors import InputError, blamed_on
 from transitions.picture import BLACK, WHITE, Picture, Size, solid
 from transitions.sources.cache import MemoryCache
+from transitions.sources.graphics import draw_graphic
 from transitions.sources.scenes import BACKDROP_SCALE, MovingStill, built_in_scene
 from transitions.sources.shot import Shot
 from transitions.video.normalise import Normaliser
@@ -34,6 +35,9 @@ class Library:
         if shot.kind in ("black", "white"):
             picture = solid(self.size, BLACK if shot.kind == "black" else WHITE)
             return (picture for _ in frames)
+        if shot.kind == "graphic":
+            picture = draw_graphic(shot.name, self.size)
+            return (picture for _ in frames)
         if shot.kind == "scene":
             draw = built_in_scene(shot.name, self.size)
         else:
@@ -43,12 +47,12 @@ class Library:
 
     def _still(self, shot: Shot) -> Picture:
         size = self.size.scaled(BACKDROP_SCALE)
-        if (cached := self.cache.get(shot.fingerprint)) is not None:
+        if (cached := self.cache.get(f"{shot.fingerprint}-{size}")) is not None:
             return cached.reshape(-1, size.width)
         assert shot.path
         with blamed_on(shot.path), VideoReader(shot.path, strict=True) as reader:
             picture = Normaliser(size)(next(reader.frames()))
-        self.cache.put(shot.fingerprint, [picture])
+        self.cache.put(f"{shot.fingerprint}-{size}", [picture])
         return picture
 
     def _footage(self, shot: Shot, frames: Iterable[int]) -> Iterator[Picture]:
@@ -72,7 +76,7 @@ class Library:
             number = yield pictures
             first = number * self._chunk_frames
             count = min(self._chunk_frames, shot.frames_at(self.fps) - first)
-            key = f"{shot.fingerprint}-{shot.start_seconds}-{first}-{count}"
+            key = f"{shot.fingerprint}-{self.size}-{float(self.fps)}-{shot.start_seconds}-{first}-{count}"
             if (cached := self.cache.get(key)) is not None:
                 pictures = list(np.reshape(cached, (count, -1, self.size.width)))
                 continue

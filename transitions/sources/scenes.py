@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from transitions.camera import View, film, room
-from transitions.paint import Sprite, blob, lettering, random_colour, random_words, texture
-from transitions.picture import BLACK, WHITE, Picture, Size, solid
+from transitions.paint import Sprite, blob, texture
+from transitions.picture import Picture, Size
+from transitions.sources.graphics import title_card
 
 BACKDROP_SCALE = 1.5
 _TITLE_CARD_SHARE = 0.15
@@ -67,13 +68,7 @@ class TitleCard(MovingStill):
     """Words on a plain ground, all but still."""
 
     def __init__(self, size: Size, rng: Random) -> None:
-        ground, ink = rng.choice(
-            ((BLACK, WHITE), (BLACK, random_colour(rng)), (WHITE, BLACK), (random_colour(rng), WHITE))
-        )
-        card = solid(size.scaled(BACKDROP_SCALE), ground)
-        lines = [random_words(rng, rng.randint(1, 3)) for _ in range(rng.randint(1, 4))]
-        lettering(lines, min(size) * rng.uniform(0.15, 0.3), ink, ink, boxed=False).paint(card, 0.5, 0.5)
-        super().__init__(card, size, rng)
+        super().__init__(title_card(size.scaled(BACKDROP_SCALE), rng, rng), size, rng)
         self._drift = rng.choice((0, 0.1))
 
     def view(self, seconds: float) -> View:

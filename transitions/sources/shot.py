@@ -9,7 +9,7 @@ ENDLESS_SECONDS = 3600.0
 
 
 class Shot(NamedTuple):
-    kind: Literal["video", "still", "scene", "black", "white"]
+    kind: Literal["video", "still", "scene", "graphic", "black", "white"]
     name: str
     """What samples record: the path below the folder that all the shots share."""
     fingerprint: str

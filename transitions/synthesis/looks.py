@@ -19,12 +19,13 @@ def flip(track: Track, _: float, rng: Random) -> None:
 
 
 def colour(track: Track, strength: float, rng: Random) -> None:
-    contrast = 1 + strength * rng.uniform(-0.45, 0.35)
+    contrast = 1 + strength * rng.uniform(-0.35, 0.3)
     track.gain *= contrast
     track.lift += (1 - contrast) * rng.uniform(0, 150)
-    track.saturation *= 0 if rng.random() < 0.15 else 1 + strength * rng.uniform(-0.6, 0.6)
-    track.tint_u += strength * rng.gauss(0, 10)
-    track.tint_v += strength * rng.gauss(0, 10)
+    track.saturation *= 0 if rng.random() < 0.15 else 1 + strength * rng.uniform(-0.6, 0.35)
+    warmth = strength * rng.uniform(-8, 8)
+    track.tint_u += strength * rng.uniform(-2, 2) - warmth
+    track.tint_v += strength * rng.uniform(-2, 2) + 0.7 * warmth
 
 
 def darkness(track: Track, gain: float, rng: Random) -> None:

@@ -9,7 +9,7 @@ from transitions.sources.shot import Shot
 
 @dataclass(frozen=True, slots=True)
 class Treatment:
-    """One look, disturbance or layer, over some frames of a clip or, for a layer, of the video."""
+    """A look or disturbance over some frames of a clip, or a layer or finish over those of the video."""
 
     name: str
     amount: float
@@ -60,6 +60,7 @@ class Plan:
     layers: tuple[Treatment, ...] = ()
     inset: Clip | None = None
     """What the picture-in-picture layer shows."""
+    finishes: tuple[Treatment, ...] = ()
 
     @property
     def frames(self) -> int:

@@ -2,42 +2,32 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
-from statistics import NormalDist
 from typing import Literal
 
-from transitions.effects import Effect
 from transitions.effects.catalogue import PUNCH_IN
 from transitions.sources.shot import Shot
-from transitions.synthesis.disturbances import DISTURBANCES
+from transitions.synthesis.disturbances import DISTURBANCES, MOST_DROPPED_SHARE
 from transitions.synthesis.easing import EASINGS
-from transitions.synthesis.layers import LAYERS
+from transitions.synthesis.finishes import FINISHES
+from transitions.synthesis.layers import LAYERS, SURROUNDS
 from transitions.synthesis.looks import LOOKS, TONES
+from transitions.synthesis.outline import UNLIMITED_FRAMES, Limits, Outline, Slot, Take
 from transitions.synthesis.plan import Clip, Join, Plan, Treatment
-from transitions.synthesis.pool import Pool, split_pools
+from transitions.synthesis.pool import Pool, do_overlap, split_pools
 from transitions.synthesis.sampler import EffectSampler
-from transitions.synthesis.settings import WHOLE_SHOT_DISTURBANCES, Chance, Settings, quantile
+from transitions.synthesis.settings import WHOLE_SHOT_DISTURBANCES, Chance, Settings
 
-_NORMAL = NormalDist()
 _EASED = [name for name in EASINGS if name != "linear"]
 _TIME_LAPSE_SPEEDS = (3, 10)
-_UNLIMITED_FRAMES = 10**9
+_SLOW_OVERLAP_SECONDS = 2.5
+"""A take with more overlap than this looks for a long shot."""
 
 
 def shortest_shot_frames(settings: Settings, fps: Fraction) -> int:
-    return max(math.ceil(settings.shots.min_source_seconds * fps), _Limits(settings, fps).clip_frames)
-
-
-class _Limits:
-    """The settings' lower bounds, in frames."""
-
-    def __init__(self, settings: Settings, fps: Fraction) -> None:
-        # Labels share their end frames with the shots, so a gap of n frames takes n + 1 clean ones.
-        self.clean_frames = math.ceil(settings.shots.min_gap_seconds * fps) + 1
-        self.overlap_frames = math.ceil(settings.transitions.min_frames / settings.transitions.max_overlap_share)
-        self.clip_frames = self.clean_frames + 2 * self.overlap_frames
+    return max(math.ceil(settings.shots.min_source_seconds * fps), Limits(settings, fps).clip_frames)
 
 
 class Planner:
@@ -51,7 +41,7 @@ class Planner:
         val_fraction: float,
     ) -> None:
         self.settings, self.sampler, self.fps, self.seed = settings, sampler, float(fps), seed
-        self.limits = _Limits(settings, fps)
+        self.limits = Limits(settings, fps)
         self._val_fraction = val_fraction
         self._pools = split_pools(shots, val_fraction, seed)
 
@@ -66,30 +56,6 @@ class Planner:
         return _Draft(self, self._pools[split], Random(f"{self.seed}/{index}/{attempt}")).finish(index, split)
 
 
-@dataclass
-class _Slot:
-    """A clip while it is being planned."""
-
-    effect_before: Effect | None
-    overlap_before: int
-    clean_frames: int
-    """This and the overlap start as wishes, and are then cut down to what the footage allows."""
-    available_frames: int = _UNLIMITED_FRAMES
-    skip_before: int = 0
-    frames: int = 0
-    framing: tuple[Treatment, ...] = ()
-
-
-@dataclass
-class _Take:
-    """Clips from one shot, in order, with jump cuts between them."""
-
-    slots: list[_Slot]
-    clip: Clip = field(init=False)
-    """What they share."""
-    usable_frames: int = field(init=False)
-
-
 class _Draft:
     """One video's random draws."""
 
@@ -101,58 +67,22 @@ class _Draft:
             planner.limits,
         )
         self._pool, self._rng = pool, rng
-        self._pace = rng.gauss(0, 1)
 
     def finish(self, index: int, split: str) -> Plan:
-        takes = self._takes(index)
+        takes = Outline(self._settings, self._sampler, self._limits, self._fps, self._rng).takes(index)
         for number, take in enumerate(takes):
-            if not hasattr(take, "clip"):
-                self._cast(take, takes[number - 1].clip if number else None)
             following = takes[number + 1].slots[0].overlap_before if number + 1 < len(takes) else 0
+            if not hasattr(take, "clip"):
+                self._cast(take, takes[:number], following)
             self._share_footage(take, following)
         slots = [slot for take in takes for slot in take.slots]
         joins = self._fit(slots)
         plan = Plan(index, split, tuple(clip for take in takes for clip in self._clips(take)), joins)
-        return self._with_layers(plan) if self._settings.layers else plan
+        plan = self._with_layers(plan) if self._settings.layers else plan
+        return replace(plan, finishes=tuple(self._draw_treatments(self._settings.finishes, FINISHES)))
 
     def _frames(self, seconds: float) -> int:
         return round(seconds * self._fps)
-
-    def _takes(self, index: int) -> list[_Take]:
-        rng, shots = self._rng, self._settings.shots
-        edges = {name for name, share in self._sampler.edge_shares.items() if rng.random() < share}
-        alone = not self._sampler.shares or rng.random() < shots.single_shot_share
-        takes = [self._blank(None)] if "fade_in" in edges else []
-        takes.append(_Take([self._slot(self._sampler.known["fade_in"] if takes else None, alone)]))
-        for number in range(0 if alone else rng.randint(*shots.per_video) - 1):
-            effect = self._sampler.draw(index, number, rng)
-            if effect.family == "jump_cut":
-                takes[-1].slots.append(self._slot(effect))
-            else:
-                takes.append(_Take([self._slot(effect)]))
-        return [*takes, self._blank(self._sampler.known["fade_out"])] if "fade_out" in edges else takes
-
-    def _slot(self, effect: Effect | None, whole_shot: bool = False) -> _Slot:
-        rng, shots, lengths = self._rng, self._settings.shots, self._settings.transitions.seconds
-        overlap = clean = _UNLIMITED_FRAMES
-        if effect is None or effect.begin is None:
-            overlap = 0
-        elif lengths:
-            overlap = self._frames(quantile(lengths.get(effect.family, lengths["default"]), rng.random()))
-        if shots.seconds and not whole_shot:
-            own = math.sqrt(1 - shots.pace_correlation**2) * rng.gauss(0, 1)
-            clean = self._frames(quantile(shots.seconds, _NORMAL.cdf(shots.pace_correlation * self._pace + own)))
-        return _Slot(effect, overlap, max(clean, self._limits.clean_frames))
-
-    def _blank(self, effect_before: Effect | None) -> _Take:
-        """The black or white at the far end of an opening or closing fade."""
-        rng, slot = self._rng, self._slot(effect_before)
-        hold_seconds = rng.choice((0, rng.uniform(*self._settings.transitions.edge_hold_seconds)))
-        slot.clean_frames = self._frames(hold_seconds) + (effect_before is not None)
-        colour: Literal["black", "white"] = "black" if rng.random() < 0.88 else "white"
-        take = _Take([slot])
-        take.clip = Clip(Shot(colour, colour, colour), 0, 0)
-        return take
 
     def _draw_treatments(self, chances: Mapping[str, Chance], names: Iterable[str], frames: int = 0) -> list[Treatment]:
         rng, drawn = self._rng, []
@@ -168,44 +98,66 @@ class _Draft:
                 drawn.append(treatment)
         return drawn
 
+    def _is_slow(self, overlap_frames: int) -> bool:
+        return _SLOW_OVERLAP_SECONDS * self._fps < overlap_frames < UNLIMITED_FRAMES
+
     def _zoom(self, zooms: tuple[float, float]) -> Treatment:
         return Treatment("crop", self._rng.uniform(*zooms), self._rng.getrandbits(32))
 
-    def _cast(self, take: _Take, previous: Clip | None) -> None:
+    def _cast(self, take: Take, earlier: Sequence[Take], overlap_after: int) -> None:
         """Chooses a take's shot and how it looks."""
         rng, settings = self._rng, self._settings
-        shot = self._pool.draw(rng, previous.shot if previous else None)
+        previous, before_that = (earlier[-back].clip if len(earlier) >= back else None for back in (1, 2))
+        unlike, overlap_frames = previous.shot if previous else None, take.slots[0].overlap_before + overlap_after
+        is_slow = self._is_slow(overlap_frames)
+        shot = (
+            self._pool.draw_lasting(overlap_frames / self._fps + 2, rng, unlike)
+            if is_slow
+            else self._pool.draw(rng, unlike)
+        )
         looks = self._draw_treatments(settings.looks, LOOKS)
-        grade: Literal["own", "match"] = "own"
-        if (
+        grade: Literal["own", "match", "keep"] = "own"
+        may_return = (
+            before_that and _is_filmed(before_that) and not do_overlap(before_that.shot, unlike) and not is_slow
+        )
+        if before_that and may_return and (take.returns or settings.happens("returning_shot", rng)):
+            shot, looks = before_that.shot, list(before_that.looks)
+        elif (
             previous
-            and previous.shot.kind not in ("black", "white")
-            and rng.random() < settings.transitions.similar_share
+            and _is_filmed(previous)
+            and _may_hide_jump(take)
+            and not is_slow
+            and settings.happens("soft_jump", rng)
         ):
-            if rng.random() < 0.6:
+            shot, looks, grade = previous.shot, list(previous.looks), "keep"
+        elif previous and _is_filmed(previous) and rng.random() < settings.transitions.similar_share:
+            if rng.random() < 0.6 or is_slow:
                 looks, grade = [look for look in looks if look.name not in TONES], "match"
             elif sibling := self._pool.sibling(previous.shot, rng):
                 shot, looks = sibling, list(previous.looks)
             else:
                 shot, looks = previous.shot, [look for look in previous.looks if look.name != "crop"]
-                looks += [self._zoom(settings.transitions.reframe_zoom), Treatment("flip", 1, 0)]
+                looks.append(self._zoom(settings.transitions.reframe_zoom))
         # Jerks as large as a jump cut would make its label a guess.
         steady = ("shake", "coloured_lights") if len(take.slots) > 1 else WHOLE_SHOT_DISTURBANCES
         disturbances = self._draw_treatments(settings.disturbances, steady)
         speed = math.prod(look.amount for look in self._draw_treatments(settings.looks, ["speed"]))
         for lapse in (each for each in disturbances if each.name == "time_lapse"):
             speed = _TIME_LAPSE_SPEEDS[0] + lapse.amount * (_TIME_LAPSE_SPEEDS[1] - _TIME_LAPSE_SPEEDS[0])
-        speed = min(speed, shot.frames_at(self._fps) / self._limits.clip_frames)
+        for stutter in (each for each in disturbances if each.name == "dropped_frames"):
+            speed *= 1 + stutter.amount * MOST_DROPPED_SHARE
+        speed = min(speed, 1 if is_slow else math.inf, shot.frames_at(self._fps) / self._limits.clip_frames)
         take.clip = Clip(shot, 0, 0, rng.getrandbits(32), speed, tuple(looks), tuple(disturbances), grade)
 
-    def _share_footage(self, take: _Take, overlap_after: int) -> None:
+    def _share_footage(self, take: Take, overlap_after: int) -> None:
         """Divides the shot among the take's clips and skips, leaving out the clips that it is too short for."""
         rng, slots, transitions = self._rng, take.slots, self._settings.transitions
         least, longest = self._limits.clip_frames, max(self._frames(self._settings.shots.max_seconds), 1)
         usable = take.usable_frames = int((take.clip.shot.frames_at(self._fps) - 1) / take.clip.speed) + 1
         if take.clip.shot.kind in ("black", "white"):
             return
-        if take.clip.shot.kind != "video":  # endless, so give it a length as footage has
+        is_slow = self._is_slow(slots[0].overlap_before + overlap_after)
+        if take.clip.shot.kind != "video" and not is_slow:  # endless, so give it a length as footage has
             longest = round(rng.uniform(max(longest / 3, self._settings.shots.min_source_seconds * self._fps), longest))
         least_skip = max(1, self._frames(transitions.skip_seconds[0]))
         del slots[max(1, (usable + least_skip) // (least + least_skip)) :]
@@ -225,7 +177,7 @@ class _Draft:
         for slot, wish in zip(slots, wishes):
             slot.available_frames = max(least, min(longest, least + spare * wish // sum(wishes)))
 
-    def _fit(self, slots: list[_Slot]) -> tuple[Join, ...]:
+    def _fit(self, slots: list[Slot]) -> tuple[Join, ...]:
         """Settles each overlap, and with it each clip's length."""
         rng, transitions, limits = self._rng, self._settings.transitions, self._limits
         joins = []
@@ -241,25 +193,25 @@ class _Draft:
                         - limits.overlap_frames * (following is not slots[-1]),
                     )
                     longest = max(transitions.min_frames, int(possible * transitions.max_overlap_share))
-                    wish = (
-                        following.overlap_before
-                        if transitions.seconds
-                        else rng.randint(transitions.min_frames, longest)
-                    )
-                    overlap = following.overlap_before = min(max(wish, transitions.min_frames), longest)
+                    wish = following.overlap_before
+                    if wish == UNLIMITED_FRAMES:
+                        wish = rng.randint(transitions.min_frames, longest)
+                    overlap = following.effect_before.frames or min(max(wish, transitions.min_frames), longest)
+                    following.overlap_before = overlap
                     easing = rng.choice(_EASED) if rng.random() < transitions.eased_share else easing
                 joins.append(Join(following.effect_before.name, overlap, easing, rng.getrandbits(32)))
             slot.frames = min(slot.available_frames, slot.overlap_before + slot.clean_frames + overlap)
         return tuple(joins)
 
-    def _clips(self, take: _Take) -> list[Clip]:
+    def _clips(self, take: Take) -> list[Clip]:
         shared = take.clip
         clips: list[Clip] = []
         position = self._rng.randint(0, take.usable_frames - sum(slot.frames + slot.skip_before for slot in take.slots))
-        passing = () if shared.shot.kind in ("black", "white") else _PASSING_DISTURBANCES
+        passing = () if not _is_filmed(shared) else _PASSING_DISTURBANCES
         for slot in take.slots:
             position += slot.skip_before
             disturbances = self._draw_treatments(self._settings.disturbances, passing, slot.frames)
+            disturbances = [self._beside_join(each, slot) for each in disturbances]
             clips.append(
                 Clip(
                     shared.shot,
@@ -275,14 +227,42 @@ class _Draft:
             position += slot.frames
         return clips
 
+    def _beside_join(self, disturbance: Treatment, slot: Slot) -> Treatment:
+        """Moves some flashes to within a few frames of the clip's start or end."""
+        is_flash = disturbance.name in ("flash", "strobe", "explosion")
+        if not (is_flash and disturbance.frames and self._settings.happens("flash_beside_join", self._rng)):
+            return disturbance
+        latest = slot.frames - 1 - disturbance.frames
+        gap = self._rng.randint(0, min(2, latest - 1))
+        return replace(disturbance, start_frame=self._rng.choice((1 + gap, latest - gap)))
+
     def _with_layers(self, plan: Plan) -> Plan:
         layers, inset = self._draw_treatments(self._settings.layers, LAYERS, plan.frames), None
+        surplus = [layer for layer in layers if layer.name in SURROUNDS][
+            0 if any(map(_has_writing, plan.clips)) else 1 :
+        ]
+        layers = [layer for layer in layers if layer not in surplus]
         for number, layer in enumerate(layers):
             if layer.name == "picture_in_picture":
                 shot = self._pool.draw(self._rng)
                 inset = Clip(shot, 0, min(len(layer.span(plan.frames)), shot.frames_at(self._fps)), layer.seed)
                 layers[number] = replace(layer, frames=inset.frames)
         return replace(plan, layers=tuple(layers), inset=inset)
+
+
+def _may_hide_jump(take: Take) -> bool:
+    """Whether its effect still reads as a transition between two parts of one shot. A flash would not."""
+    effect = take.slots[0].effect_before
+    return bool(effect and effect.begin and effect.family != "fade" and not effect.frames)
+
+
+def _has_writing(clip: Clip) -> bool:
+    is_card = clip.shot.kind == "graphic" and not clip.shot.name.startswith("blank")
+    return is_card or any(each.name in ("caption", "panel") for each in clip.disturbances)
+
+
+def _is_filmed(clip: Clip) -> bool:
+    return clip.shot.kind not in ("black", "white", "graphic")
 
 
 _PASSING_DISTURBANCES = [name for name in DISTURBANCES if name not in WHOLE_SHOT_DISTURBANCES]

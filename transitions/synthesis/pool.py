@@ -9,6 +9,8 @@ from transitions.io.files import digest
 from transitions.sources.fingerprint import short
 from transitions.sources.shot import Shot, scene
 
+_DRAWS_FOR_LENGTH = 30
+
 
 class Pool:
     """With no shots it is an endless supply of built-in scenes."""
@@ -23,20 +25,25 @@ class Pool:
         if not self._shots:
             return scene(f"scene-{self._split}-{rng.getrandbits(48):012x}")
         for _ in range(20):
-            if not _overlap(shot := rng.choice(self._shots), unlike):
+            if not do_overlap(shot := rng.choice(self._shots), unlike):
                 return shot
-        others = [shot for shot in self._shots if not _overlap(shot, unlike)]
+        others = [shot for shot in self._shots if not do_overlap(shot, unlike)]
         if not others:
             raise UsageError(f"the {self._split} split needs at least two usable shots that do not overlap")
         return rng.choice(others)
 
+    def draw_lasting(self, seconds: float, rng: Random, unlike: Shot | None) -> Shot:
+        """The first of a few shots to last that long, or else the longest of them."""
+        shots = [self.draw(rng, unlike) for _ in range(_DRAWS_FOR_LENGTH)]
+        return max(shots, key=lambda shot: min(seconds, shot.end_seconds - shot.start_seconds))
+
     def sibling(self, shot: Shot, rng: Random) -> Shot | None:
         """Perhaps another shot from the same file."""
         other = rng.choice(self._by_file.get(shot.fingerprint) or [shot])
-        return None if _overlap(other, shot) else other
+        return None if do_overlap(other, shot) else other
 
 
-def _overlap(shot: Shot, other: Shot | None) -> bool:
+def do_overlap(shot: Shot, other: Shot | None) -> bool:
     if other is None or shot.fingerprint != other.fingerprint:
         return False
     return max(shot.start_seconds, other.start_seconds) < min(shot.end_seconds, other.end_seconds)

@@ -11,6 +11,7 @@ from transitions.picture import Picture
 from transitions.sources.library import Library
 from transitions.synthesis.disturbances import DISTURBANCES
 from transitions.synthesis.easing import EASINGS
+from transitions.synthesis.finishes import finished, masking, shown_frames
 from transitions.synthesis.layers import LAYERS, Stage
 from transitions.synthesis.looks import LOOKS
 from transitions.synthesis.plan import Clip, Join, Plan
@@ -34,8 +35,12 @@ class Rendering:
             (layer.span(plan.frames), LAYERS[layer.name](stage, layer.amount, Random(layer.seed)))
             for layer in plan.layers
         ]
+        self._shown, self._masking = shown_frames(plan), masking(plan)
 
     def __iter__(self) -> Iterator[Picture]:
+        return iter(finished(self._edit(), self.plan, self._library.size, self._library.fps))
+
+    def _edit(self) -> Iterator[Picture]:
         plan, frame = self.plan, 0
         recent: deque[Picture] = deque(maxlen=_MOTION_FRAMES)
         cut: Effect | None = None
@@ -48,7 +53,7 @@ class Rendering:
                 picture = self._with_layers(bare, frame)
                 if cut:
                     motion = recent if cut.family == "jump_cut" else ()
-                    self._label(frame - 1, frame, cut.name, is_faint(recent[-1], picture, motion))
+                    self._label(frame - 1, frame, cut.name, is_faint(recent[-1], picture, motion, self._masking))
                     cut = None
                     recent.clear()
                 recent.append(picture)
@@ -78,7 +83,7 @@ class Rendering:
             mixed, a, b = (
                 self._with_layers(picture, frame) for picture in (blend(a, b, ease(step / join.frames)), a, b)
             )
-            faint = faint and is_faint(a, b) and is_faint(a, mixed)
+            faint = faint and all(is_faint(a, other, masking=self._masking) for other in (b, mixed))
             started = started or shows(mixed, a)
             if not started:
                 start_frame = frame
@@ -93,6 +98,9 @@ class Rendering:
         self._label(max(start_frame, 0), first + join.frames - len(unsettled), join.effect, faint)
 
     def _label(self, start_frame: int, end_frame: int, effect: str, faint: bool) -> None:
+        # Where frames are repeated, the last pure one lingers and the first may come late.
+        start_frame = int(self._shown.searchsorted(start_frame, "right")) - 1
+        end_frame = int(self._shown.searchsorted(end_frame))
         segment = Segment.at_rate(start_frame, end_frame, self._library.fps, effect)
         (self.faint if faint else self.segments).append(segment)
 

@@ -9,7 +9,7 @@ from transitions.effects import BUILT_IN, Effect, select
 from transitions.errors import UsageError
 from transitions.synthesis.settings import Transitions, require_known
 
-_GROUPS = ("xfade", "editor")
+_GROUPS = ("xfade", "editor", "broadcast")
 
 
 class EffectSampler:
@@ -24,6 +24,8 @@ class EffectSampler:
         words = words if isinstance(words, str) else ",".join(words)
         if words.strip().lower() != "all":
             chosen = select(words, self.known)
+            # A family brings its broadcast effects only to a preset that has them.
+            chosen = [e for e in chosen if e.group != "broadcast" or e.name in shares or e.name in words.lower()]
             # What is asked for by name is used even where the preset leaves it out.
             usual = median([shares[e.name] for e in chosen if e.name in shares] or [1])
             shares = {e.name: shares.get(e.name, usual) for e in chosen if not e.edge}

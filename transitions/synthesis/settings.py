@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -12,11 +13,19 @@ from transitions.effects import FAMILIES
 from transitions.errors import UsageError
 from transitions.io.config import Section, merge, read_yaml, suggestion, validate
 from transitions.synthesis.disturbances import DISTURBANCES
+from transitions.synthesis.finishes import FINISHES
 from transitions.synthesis.layers import LAYERS
 
 PRESET_FOLDER = Path(__file__).with_name("presets")
 _AMOUNT_LIMITS = {"crop": (1, 4), "speed": (0.1, 16), "darkness": (0.05, 1), "noise": (0, 50), "compression": (1, 100)}
 _LOOK_NAMES = (*_AMOUNT_LIMITS, "flip", "colour")
+_TREATMENTS: dict[str, Iterable[str]] = {
+    "looks": _LOOK_NAMES,
+    "disturbances": DISTURBANCES,
+    "layers": LAYERS,
+    "patterns": ("blank", "title_card", "slide", "montage", "returning_shot", "soft_jump", "flash_beside_join"),
+    "finishes": FINISHES,
+}
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -94,22 +103,27 @@ class Settings(Section):
     looks: dict[str, Chance]
     disturbances: dict[str, Chance]
     layers: dict[str, Chance]
+    patterns: dict[str, Chance] = {}
+    finishes: dict[str, Chance] = {}
+
+    def happens(self, pattern: str, rng: Random) -> bool:
+        return pattern in self.patterns and rng.random() < self.patterns[pattern].share
 
     @model_validator(mode="after")
     def _check_treatments(self) -> Self:
-        for section, known in (("looks", _LOOK_NAMES), ("disturbances", DISTURBANCES), ("layers", LAYERS)):
+        for section, known in _TREATMENTS.items():
             chances = getattr(self, section)
             require_known(section, chances, known)
             for name, chance in chances.items():
                 low, high = _AMOUNT_LIMITS.get(name, (0, 1))
                 if not low <= chance.amount[0] <= chance.amount[1] <= high:
                     raise ValueError(f"{section}.{name}.amount must lie between {low} and {high}")
-                if chance.seconds and (section == "looks" or name in WHOLE_SHOT_DISTURBANCES):
-                    raise ValueError(f"{section}.{name} lasts for its whole shot, so it takes no seconds")
+                if chance.seconds and (section in ("looks", "finishes") or name in WHOLE_SHOT_DISTURBANCES):
+                    raise ValueError(f"{section}.{name} lasts throughout, so it takes no seconds")
         return self
 
 
-WHOLE_SHOT_DISTURBANCES = ("shake", "time_lapse", "low_frame_rate", "coloured_lights")
+WHOLE_SHOT_DISTURBANCES = ("shake", "time_lapse", "low_frame_rate", "dropped_frames", "coloured_lights")
 
 
 def require_known(section: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -119,11 +133,15 @@ def require_known(section: str, names: Iterable[str], known: Iterable[str]) -> N
             raise ValueError(f"{section}: unknown key '{name}'{suggestion(name, known)}")
 
 
-def load_settings(preset: str = "realistic", config: str | Path | Mapping[str, Any] | None = None) -> Settings:
-    """A preset, with the keys of `config` (a YAML file or a mapping) laid over it."""
-    presets = {path.stem: path for path in sorted(PRESET_FOLDER.glob("*.yaml"))}
-    if preset not in presets:
-        raise UsageError(f"no preset is called '{preset}'; choose {' or '.join(presets)}")
+def load_settings(
+    preset: str | Mapping[str, Any] = "realistic", config: str | Path | Mapping[str, Any] | None = None
+) -> Settings:
+    """A preset, by name or as its values, with the keys of `config` (a YAML file or a mapping) laid over it."""
+    if isinstance(preset, str):
+        presets = {path.stem: path for path in sorted(PRESET_FOLDER.glob("*.yaml"))}
+        if preset not in presets:
+            raise UsageError(f"no preset is called '{preset}'; choose {' or '.join(presets)}")
+        preset = read_yaml(presets[preset])
     if isinstance(config, str | Path):
-        return validate(Settings, merge(read_yaml(presets[preset]), read_yaml(Path(config))), config)
-    return validate(Settings, merge(read_yaml(presets[preset]), config or {}), "config")
+        return validate(Settings, merge(preset, read_yaml(Path(config))), config)
+    return validate(Settings, merge(preset, config or {}), "config")

@@ -105,7 +105,8 @@ class Synthesiser:
 
     def _record(self, rendering: Rendering) -> Record:
         plan, fps = rendering.plan, self.library.fps
-        shots = [self._use(clip, start, "shot") for clip, start in zip(plan.clips, plan.clip_starts)]
+        placed = zip(plan.clips, plan.clip_starts)
+        shots = [self._use(clip, start, "shot") for clip, start in placed if clip.shot.kind != "graphic"]
         shots += [
             self._use(plan.inset, layer.start_frame, "inset")
             for layer in plan.layers
@@ -151,6 +152,8 @@ def _events(rendering: Rendering) -> Iterator[Event]:
         )
     for clip, start in zip(plan.clips, plan.clip_starts):
         whole = range(start, start + clip.frames)
+        if clip.shot.kind == "graphic":
+            yield Event.over(whole, "graphic", clip.shot.name.split("-")[0])
         if clip.speed != 1:
             yield Event.over(whole, "look", "speed", f"{clip.speed:.3g}")
         if clip.grade == "match":
@@ -159,5 +162,6 @@ def _events(rendering: Rendering) -> Iterator[Event]:
             for each in treatments:
                 span = each.span(clip.frames)
                 yield Event.over(whole[span.start : span.stop], kind, each.name, f"{each.amount:.3g}")
-    for layer in plan.layers:
-        yield Event.over(layer.span(plan.frames), "layer", layer.name, f"{layer.amount:.3g}")
+    for kind, treatments in (("layer", plan.layers), ("finish", plan.finishes)):
+        for each in treatments:
+            yield Event.over(each.span(plan.frames), kind, each.name, f"{each.amount:.3g}")

@@ -11,14 +11,15 @@ import numpy as np
 from transitions import camera
 from transitions.camera import View
 from transitions.effects.toolkit import blur, defocus, mix
+from transitions.paint import Sprite
 from transitions.picture import Picture, Size, blank, planes
 
 Painter = Callable[[Picture, int], None]
 """Draws in place on the clip's frame of that number."""
 
 _NOISE_SIGMA = 32
-_SHUTTER = 0.5
-"""The share of a frame's time that the shutter is open."""
+_MOST_TINT_LEVELS, _MOST_LIFT_LEVELS = 9, 50
+"""Beyond these a grade looks like none that a colourist would make."""
 
 
 class Track:
@@ -32,7 +33,19 @@ class Track:
         self.mirrored = False
         self.noise_levels = 0.0
         self.jpeg_quality = 0
+        self.shutter = 0.5
+        """The share of a frame's time that it is open."""
         self.painters: list[Painter] = []
+
+    def show(self, sprite: Sprite, x: np.ndarray | float, y: np.ndarray | float, opacity: np.ndarray) -> None:
+        """Paints the sprite, with a centre and an opacity for each frame."""
+        states = np.stack(np.broadcast_arrays(x, y, opacity), 1).tolist()
+
+        def painter(picture: Picture, frame: int) -> None:
+            if states[frame][2] > 0.004:
+                sprite.paint(picture, *states[frame])
+
+        self.painters.append(painter)
 
     def apply(self, sources: Iterable[Picture], rng: Random) -> Iterator[Picture]:
         views = np.stack([self.zoom, self.x, self.y, self.roll_radians], 1)[self.camera_frame]
@@ -61,11 +74,11 @@ class Track:
 
     def _film(self, source: Picture, view: View, zoom_step: float, x_step: float, y_step: float) -> Picture:
         picture = camera.film(source, view, self.size)
-        if abs(zoom_step) > 0.02 * view.zoom:
+        if abs(zoom_step) * self.shutter > 0.01 * view.zoom:
             for sample, part in enumerate((-0.5, 0.5), 2):
-                nearby = view._replace(zoom=view.zoom + part * _SHUTTER * zoom_step)
+                nearby = view._replace(zoom=view.zoom + part * self.shutter * zoom_step)
                 picture = mix(picture, camera.film(source, nearby, self.size), 1 / sample)
-        across, down = (abs(step) * view.zoom * side * _SHUTTER for step, side in zip((x_step, y_step), self.size))
+        across, down = (abs(step) * view.zoom * side * self.shutter for step, side in zip((x_step, y_step), self.size))
         if max(across, down) < max(2, self.size.width / 150):
             return picture
         return _each_plane(picture, lambda plane, scale: blur(plane, across * scale, down * scale))
@@ -110,7 +123,8 @@ class Grade:
             cv2.mean(wanted)[0] - 128 - (cv2.mean(plane)[0] - 128) * min(gain, 1.2)
             for plane, wanted in zip(planes(source)[1:], planes(reference)[1:])
         )
-        return cls(gain, wanted_mean - 16 - (mean - 16) * gain, *tints)
+        tint_u, tint_v = (min(_MOST_TINT_LEVELS, max(-_MOST_TINT_LEVELS, tint)) for tint in tints)
+        return cls(gain, min(_MOST_LIFT_LEVELS, wanted_mean - 16 - (mean - 16) * gain), tint_u, tint_v)
 
     def set_on(self, track: Track) -> None:
         track.gain *= self.gain

@@ -22,7 +22,7 @@ _DEFAULT_QUANTISER = 20
 _AVX512 = 13
 """OpenCV's CPU_AVX_512F."""
 # With AVX-512, x264's bytes vary from run to run at some frame sizes, and it is no faster.
-_REPEATABLE = ["cpu-independent=1", "asm=avx2"] if cv2.checkHardwareSupport(_AVX512) else ["cpu-independent=1"]
+REPEATABLE_X264 = ["cpu-independent=1", "asm=avx2"] if cv2.checkHardwareSupport(_AVX512) else ["cpu-independent=1"]
 
 
 class Encoding(Section):
@@ -33,7 +33,7 @@ class Encoding(Section):
 
     def x264_options(self) -> dict[str, str]:
         # A key frame at each cut would mark it for anyone who reads the bit stream.
-        tools = ["scenecut=0", *_REPEATABLE]
+        tools = ["scenecut=0", *REPEATABLE_X264]
         if not self.x264_preset:
             tools.append(_TUNED_TOOLS)
         rate = {"qp": str(_DEFAULT_QUANTISER)} if self.crf is None else {"crf": str(self.crf)}

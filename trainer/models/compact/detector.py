@@ -1,17 +1,18 @@
 """The compact detector at run time, on ONNX Runtime."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from trainer.detect.windows import Frame, Window, span
-from trainer.models.compact.inputs import SIZE, network_inputs
+from trainer.detect.detection import Findings
+from trainer.detect.segments import segments_of
+from trainer.detect.windows import Frame, Windowing
+from trainer.models.compact.inputs import network_inputs
+from trainer.models.compact.passes import Scoring
 from trainer.models.compact.settings import ONNX_FILE, read_card
-from trainer.models.compact.steps import decode
 from transitions.errors import InputError
-from transitions.labels import Segment
 from transitions.picture import Size
 
 
@@ -29,19 +30,21 @@ class CompactDetector:
             raise InputError(folder / ONNX_FILE, f"not a usable model: {error}") from None
 
     def input_size(self, shown: Size) -> Size:
-        return SIZE
+        return self.card.architecture.size
 
     def probabilities(self, frames: Sequence[Frame]) -> np.ndarray:
-        """Of shape (frames, classes), for the step into each frame."""
-        inputs = network_inputs(np.stack([frame.picture for frame in frames]), self.card.flow)
+        """The network's answer for one window, of shape (frames, classes)."""
+        fps = (len(frames) - 1) / max(frames[-1].seconds - frames[0].seconds, 1e-3)
+        inputs = network_inputs(np.stack([frame.picture for frame in frames]), fps, self.card)
         return np.asarray(self._session.run(None, {name: value[None] for name, value in inputs.items()})[0][0])
 
-    def segments(self, frames: Sequence[Frame], probabilities: np.ndarray) -> list[Segment]:
-        found = decode(probabilities, self.card.cut_threshold, self.card.gradual_threshold)
-        return [span(frames[start], frames[end], family, score) for start, end, family, score in found]
+    def scoring(self, windowing: Windowing) -> Scoring:
+        """Starts on a video whose frames are to be pushed one by one."""
+        return Scoring(self.probabilities, self.card, windowing)
 
-    def predict(self, frames: Sequence[Frame]) -> list[Segment]:
-        return self.segments(frames, self.probabilities(frames))
-
-    def examine(self, windows: Iterable[Window], problems: list[str]) -> Iterator[tuple[Window, list[Segment]]]:
-        return ((window, self.predict(window.frames)) for window in windows)
+    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+        scoring = self.scoring(windowing)
+        for frame in frames:
+            scoring.push(frame)
+        scores = scoring.finish()
+        return Findings(segments_of(scores, 0), scores)

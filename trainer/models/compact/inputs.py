@@ -2,20 +2,25 @@
 
 import numpy as np
 
+from trainer.models.compact.settings import ModelCard
 from trainer.models.flow import backward_flow, warp_previous
-from transitions.picture import Size
 
-SIZE = Size(64, 36)
 FLOW_STEPS_PER_PIXEL = 8
 
 
-def network_inputs(pictures: np.ndarray, with_flow: bool) -> dict[str, np.ndarray]:
-    """From a stack of pictures at `SIZE`: luma and half-size chroma and, with flow, that and the warped last frame."""
-    luma = np.ascontiguousarray(pictures[:, : SIZE.height])
-    inputs = {"luma": luma, "chroma": pictures[:, SIZE.height :].reshape(-1, 2, SIZE.height // 2, SIZE.width // 2)}
-    if with_flow:
+def network_inputs(pictures: np.ndarray, fps: float | np.ndarray, card: ModelCard) -> dict[str, np.ndarray]:
+    """From a stack of `pictures` at the `card`'s size, which are `fps` to a second.
+
+    Luma and half-size chroma and, as far as the card asks, flow, the warped last frame, and the rate.
+    """
+    width, height = card.architecture.size
+    luma = np.ascontiguousarray(pictures[:, :height])
+    inputs = {"luma": luma, "chroma": pictures[:, height:].reshape(-1, 2, height // 2, width // 2)}
+    if card.flow:
         flow = backward_flow(luma, finest_scale=1)
         inputs["warped"] = warp_previous(luma, flow)
         coarse = np.ascontiguousarray(flow[:, ::2, ::2].transpose(0, 3, 1, 2))
         inputs["flow"] = (coarse * FLOW_STEPS_PER_PIXEL).clip(-127, 127).astype(np.int8)
+    if card.architecture.motion_features:
+        inputs["fps"] = np.broadcast_to(fps, len(pictures)).astype(np.float32)
     return inputs

@@ -9,12 +9,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from trainer.models.compact.inputs import SIZE, network_inputs
+from trainer.detect.scores import CUTS, GRADUALS
+from trainer.models.compact.inputs import network_inputs
 from trainer.models.compact.network import Network
-from trainer.models.compact.settings import ONNX_FILE, WEIGHTS_FILE, CompactModel, ModelCard, read_card
-from trainer.models.compact.steps import CUTS, GRADUALS
-from trainer.models.folders import CARD_FILE, model_folder
-from transitions.errors import InputError, UsageError
+from trainer.models.compact.settings import ONNX_FILE, WEIGHTS_FILE, ModelCard
+from trainer.models.folders import CARD_FILE
+from transitions.errors import InputError
 from transitions.io.files import write_json
 from transitions.picture import BLACK, solid
 
@@ -24,23 +24,16 @@ _FAMILY_WEIGHT = 0.2
 class CompactLearner(nn.Module):
     saved_files = (CARD_FILE, ONNX_FILE, WEIGHTS_FILE)
 
-    def __init__(self, settings: CompactModel) -> None:
+    def __init__(self, card: ModelCard, init: Path | None) -> None:
         super().__init__()
-        self.network = Network(settings.flow)
-        self._card = ModelCard(flow=settings.flow)
-        if settings.init:
-            folder = model_folder(settings.init)
-            self._card = read_card(folder)
-            if self._card.flow != settings.flow:
-                raise UsageError(
-                    f"model.init was trained with flow={self._card.flow}; set model.init=null to start afresh"
-                )
+        self.network, self._card = Network(card), card
+        if init:
             try:
-                self.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
+                surplus = self.network.load_state_dict(load_file(init / WEIGHTS_FILE), strict=False).unexpected_keys
+                if surplus:
+                    raise RuntimeError(f"model.architecture has no place for {surplus[0]}")
             except (SafetensorError, RuntimeError) as error:
-                raise InputError(folder / WEIGHTS_FILE, f"not this network's weights: {error}") from None
-        thresholds = settings.model_dump(include={"cut_threshold", "gradual_threshold"}, exclude_none=True)
-        self._card = self._card.model_copy(update=thresholds)
+                raise InputError(init / WEIGHTS_FILE, f"not this network's weights: {error}") from None
 
     def forward(self, allowed: Tensor, weights: Tensor, **inputs: Tensor) -> Tensor:
         """The loss: mostly on none, cut or gradual, and a little on the family."""
@@ -55,29 +48,29 @@ class CompactLearner(nn.Module):
 
     def save(self, weights: dict[str, Tensor], folder: Path) -> None:
         weights = {name.removeprefix("network."): value.cpu().contiguous() for name, value in weights.items()}
-        network = Network(self._card.flow)
+        network = Network(self._card)
         network.load_state_dict(weights)
         (folder / WEIGHTS_FILE).write_bytes(save(weights))  # save_file would let only its owner read it
-        _export(network, self._card.flow, folder / ONNX_FILE)
+        _export(network, self._card, folder / ONNX_FILE)
         write_json(folder / CARD_FILE, self._card.model_dump())
 
 
 class _Probabilities(nn.Module):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, names: list[str]) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._names = network, names
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        probabilities: Tensor = self.network(*inputs).softmax(-1)
+        probabilities: Tensor = self.network(**dict(zip(self._names, inputs))).softmax(-1)
         return probabilities
 
 
-def _export(network: Network, flow: bool, path: Path) -> None:
-    example = network_inputs(solid(SIZE, BLACK)[None].repeat(40, 0), flow)
+def _export(network: Network, card: ModelCard, path: Path) -> None:
+    example = network_inputs(solid(card.architecture.size, BLACK)[None].repeat(40, 0), 25, card)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Probabilities(network).eval(),
+            _Probabilities(network, list(example)).eval(),
             tuple(torch.from_numpy(value[None].copy()) for value in example.values()),
             input_names=list(example),
             output_names=["probabilities"],

@@ -4,13 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.detect.scores import CLASSES
 from trainer.models.compact.inputs import FLOW_STEPS_PER_PIXEL
-from trainer.models.compact.steps import CLASSES
+from trainer.models.compact.settings import ModelCard
 
 _LAGS = (1, 2, 3, 5, 8, 12, 18, 28)
-_DILATIONS = (1, 2, 4, 8, 16, 32, 3, 1)
 _SWEEP_REACHES = (6, 24)
-_WIDTH = 96
 _DISTANCE_FEATURES = 4 * len(_LAGS)
 
 
@@ -47,10 +46,21 @@ def _unit(features: Tensor, floor: float = 1e-3) -> Tensor:
 
 
 def _edges_by_region(small: Tensor) -> Tensor:
-    """The gradients in each cell of a 3 x 3 grid over 18 x 32 pictures: (batch, regions, frames, values)."""
-    inner = small[..., 1:31]
-    gradients = torch.stack([inner - small[..., :30], inner - torch.cat([inner[:, :, :1], inner[:, :, :-1]], 2)], 2)
-    return gradients.unflatten(4, (3, 10)).unflatten(3, (3, 6)).permute(0, 3, 5, 1, 2, 4, 6).flatten(4).flatten(1, 2)
+    """The gradients in each cell of a 3 x 3 grid over the pictures: (batch, regions, frames, values)."""
+    height, width = small.shape[-2] // 3 * 3, (small.shape[-1] - 1) // 3 * 3
+    inner, to_left = small[..., :height, 1 : width + 1], small[..., :height, :width]
+    gradients = torch.stack([inner - to_left, inner - torch.cat([inner[:, :, :1], inner[:, :, :-1]], 2)], 2)
+    return gradients.unflatten(4, (3, -1)).unflatten(3, (3, -1)).permute(0, 3, 5, 1, 2, 4, 6).flatten(4).flatten(1, 2)
+
+
+def _against_neighbours(amounts: Tensor) -> Tensor:
+    """From amounts of change (batch, frames, kinds, height, width), how they spread and stand out, as logarithms."""
+    cell = (amounts.shape[-2] // 3, amounts.shape[-1] // 4)
+    logs = (functional.avg_pool2d(amounts.flatten(0, 1), cell).flatten(2) + 0.01).log().unflatten(0, amounts.shape[:2])
+    # The largest, since where frames are repeated most neighbours are no change at all.
+    before, after = (torch.stack([_frames_at(logs, sign * lag) for lag in (1, 2, 3)]).amax(0) for sign in (-1, 1))
+    views = torch.cat([logs, logs - torch.maximum(before, after), logs - torch.minimum(before, after)], 2)
+    return torch.cat([views.amin(-1), views.mean(-1), views.amax(-1)], -1)
 
 
 def _swept(cells: Tensor, reach: int) -> Tensor:
@@ -78,45 +88,63 @@ class _Stage(nn.Module):
         return output
 
 
+def _silent(layer: nn.Conv1d | nn.BatchNorm2d) -> nn.Module:
+    """Makes a branch's last layer start at zero, so that the branch can be added to a trained network."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
 class Network(nn.Module):
     """Takes batches of `network_inputs`, and returns logits of shape (batch, frames, classes)."""
 
-    def __init__(self, flow: bool) -> None:
+    def __init__(self, card: ModelCard) -> None:
         super().__init__()
+        shape, flow = card.architecture, card.flow
         # Colour and flow are channels of the one first layer. Each luma channel enters as four of half the size.
         self.fuse = _Stage(4 * (5 if flow else 4) + (6 if flow else 4), 32, kernel=2)
         self.middle = _Stage(32, 48, kernel=3, reach=1)
         self.top = _Stage(48, 64, kernel=3, reach=4)
+        self.picture_blocks = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(64, 64, 3, padding=1, bias=False), _silent(nn.BatchNorm2d(64)))
+            for _ in range(shape.picture_blocks)
+        )
         self.embed = nn.Linear(48, 8)
         features = 2 * 64 + 48 + 8 * len(_SWEEP_REACHES) + 6 * _DISTANCE_FEATURES + 4
-        self.enter = nn.Sequential(nn.BatchNorm1d(features), nn.Conv1d(features, _WIDTH, 1))
+        self.enter = nn.Sequential(nn.BatchNorm1d(features), nn.Conv1d(features, shape.width, 1))
+        if shape.motion_features:
+            features = 9 * (6 if flow else 3) + _DISTANCE_FEATURES + 1
+            self.enter_motion = nn.Sequential(nn.BatchNorm1d(features), _silent(nn.Conv1d(features, shape.width, 1)))
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
-                nn.BatchNorm1d(_WIDTH),
+                nn.Conv1d(shape.width, shape.width, 3, padding=dilation, dilation=dilation, bias=False),
+                nn.BatchNorm1d(shape.width),
                 nn.ReLU(),
-                nn.Conv1d(_WIDTH, _WIDTH, 1),
+                _silent(nn.Conv1d(shape.width, shape.width, 1)),
             )
-            for dilation in _DILATIONS
+            for dilation in shape.dilations
         )
-        self.classify = nn.Conv1d(_WIDTH, len(CLASSES), 1)
+        self.classify = nn.Conv1d(shape.width, len(CLASSES), 1)
         assert self.classify.bias is not None
         self.classify.bias.data[0] = 4  # most steps are no transition
 
-    def forward(self, luma: Tensor, chroma: Tensor, warped: Tensor | None = None, flow: Tensor | None = None) -> Tensor:
-        if len(luma) == 1 or luma.is_cuda:
-            channels, fixed_features = self._describe(luma, chroma, warped, flow)
+    def forward(self, **inputs: Tensor) -> Tensor:
+        if len(inputs["luma"]) == 1 or inputs["luma"].is_cuda:
+            channels, fixed_features, *motion = self._describe(**inputs)
         else:  # a row at a time stays in a CPU's cache
-            given = [part.split(1) for part in (luma, chroma, warped, flow) if part is not None]
-            rows = (self._describe(*row) for row in zip(*given))
-            channels, fixed_features = (torch.cat(parts) for parts in zip(*rows))
+            rows = (dict(zip(inputs, row)) for row in zip(*(part.split(1) for part in inputs.values())))
+            channels, fixed_features, *motion = map(torch.cat, zip(*(self._describe(**row) for row in rows)))
         middle = self.middle(self.fuse(channels))
         top = self.top(middle)
+        for block in self.picture_blocks:
+            top = (top + block(top.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).reshape(top.shape)).relu()
         layout = self.embed(middle)
         content = middle.mean((2, 3))
         learnt = [top.mean((2, 3)), top.amax((2, 3)), content, *(_distances(_unit(x), 1e-3) for x in (layout, content))]
         learnt += [_swept(middle[..., :8], reach) for reach in _SWEEP_REACHES]
         steps = self.enter(torch.cat([*learnt, fixed_features], -1).transpose(1, 2))
+        if motion:
+            steps = steps + self.enter_motion(motion[0].transpose(1, 2))
         for block in self.blocks:
             steps = steps + block(steps)
         logits: Tensor = self.classify(steps.relu()).transpose(1, 2)
@@ -124,9 +152,13 @@ class Network(nn.Module):
 
     @staticmethod
     def _describe(
-        luma: Tensor, chroma: Tensor, warped: Tensor | None = None, flow: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """The first layer's channels, and per-frame measurements that need no learning."""
+        luma: Tensor,
+        chroma: Tensor,
+        warped: Tensor | None = None,
+        flow: Tensor | None = None,
+        fps: Tensor | None = None,
+    ) -> list[Tensor]:
+        """The first layer's channels, per-frame measurements that need no learning, and with `fps` those of motion."""
 
         def quarters(plane: Tensor) -> Tensor:
             return functional.pixel_unshuffle(plane.flatten(0, 1)[:, None].float(), 2).unflatten(0, plane.shape[:2])
@@ -139,14 +171,15 @@ class Network(nn.Module):
         picture = centred / spread
         change = functional.softsign(3 * (picture - _frames_at(picture, -1)))
         colour = (chroma.float() - 128) / 16
-        channels = [picture, change, change.abs(), functional.softsign((levels - _frames_at(levels, -1)) / 6)]
-        channels += [colour, functional.softsign(4 * (colour - _frames_at(colour, -1)))]
+        level_change, colour_change = (levels - _frames_at(levels, -1)) / 6, 4 * (colour - _frames_at(colour, -1))
+        channels = [picture, change, change.abs(), functional.softsign(level_change)]
+        channels += [colour, functional.softsign(colour_change)]
+        changes = [change, level_change, colour_change]
         if warped is not None and flow is not None:
             unexplained = picture - (quarters(warped) - _frames_at(mean, -1)) / _frames_at(spread, -1)
-            channels += [
-                functional.softsign(3 * unexplained.abs()),
-                functional.softsign(flow.float() / FLOW_STEPS_PER_PIXEL),
-            ]
+            pixels = flow.float() / FLOW_STEPS_PER_PIXEL
+            channels += [functional.softsign(3 * unexplained.abs()), functional.softsign(pixels)]
+            changes += [unexplained, pixels, pixels - _frames_at(pixels, -1)]
 
         small = levels.mean(2)
         edges = _edges_by_region(small)
@@ -155,4 +188,10 @@ class Network(nn.Module):
         # A transition changes every region, where a hand or a caption leaves some as they were.
         regional = _distances(_unit(edges.flatten(0, 1), 20), 3e-4).unflatten(0, edges.shape[:2])
         distances = [_distances(small.flatten(2) / 24, 0.05), regional.amin(1), regional.mean(1), regional.amax(1)]
-        return torch.cat(channels, 2).permute(0, 1, 3, 4, 2).contiguous(), torch.cat([*summary, *distances], -1)
+        described = [torch.cat(channels, 2).permute(0, 1, 3, 4, 2).contiguous(), torch.cat([*summary, *distances], -1)]
+        if fps is not None:
+            amounts = torch.stack([each.abs().mean(2) for each in changes], 2)
+            hues = functional.avg_pool2d(colour.flatten(0, 1), 2).reshape(*colour.shape[:2], -1)
+            rate = fps.clamp(2, 48).log()[..., None]
+            described.append(torch.cat([_against_neighbours(amounts), _distances(hues, 0.02), rate], -1))
+        return described

@@ -1,29 +1,59 @@
 """A compact model's settings: in a recipe, and in its saved folder."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from trainer.models.folders import CARD_FILE
+from trainer.detect.calibration import Calibration
+from trainer.models.folders import CARD_FILE, model_folder
+from transitions.errors import UsageError
 from transitions.io.config import Section, validate
 from transitions.io.files import read_json
+from transitions.picture import Size
 
 ONNX_FILE, WEIGHTS_FILE = "model.onnx", "model.safetensors"
 Threshold = Annotated[float, Field(gt=0, lt=1)]
+_Side = Annotated[int, Field(ge=32, le=512, multiple_of=4)]
+_Rate = Annotated[float, Field(ge=1, le=240)]
 
 
-class CompactModel(Section):
-    kind: Literal["compact"] = "compact"
-    flow: bool = True
-    init: str | None = None
-    """`bundled` or a model's folder, to fine-tune."""
-    row_frames: Annotated[int, Field(ge=16, le=1000)] = 112
-    cut_threshold: Threshold | None = None
-    gradual_threshold: Threshold | None = None
+class Architecture(Section):
+    """All that the network's shape and input depend on."""
+
+    input_size: tuple[_Side, _Side] = (64, 36)
+    max_fps: _Rate = 36
+    """Of a faster video it sees every second frame, or third."""
+    slow_fps: _Rate | None = 4
+    """The rate of a second pass, which finds transitions that are too slow for the first."""
+    picture_blocks: Annotated[int, Field(ge=0, le=8)] = 1
+    """Residual convolutions above the three that halve the picture."""
+    motion_features: bool = True
+    """Whether it is told the frame rate, and how each step compares with its neighbours."""
+    width: Annotated[int, Field(ge=8, le=1024)] = 96
+    dilations: tuple[Annotated[int, Field(ge=1, le=256)], ...] = (1, 2, 4, 8, 16, 32, 3, 1, 2, 6, 12, 1)
+    """One for each temporal block."""
+
+    @property
+    def size(self) -> Size:
+        return Size(*self.input_size)
+
+
+FIRST_ARCHITECTURE = Architecture(
+    slow_fps=None, picture_blocks=0, motion_features=False, dilations=(1, 2, 4, 8, 16, 32, 3, 1)
+)
+"""That of every model of format version 1."""
 
 
 class ModelCard(Section):
+    format_version: Literal[2] = 2
+    kind: Literal["compact"] = "compact"
+    flow: bool = True
+    architecture: Architecture = Architecture()
+    calibration: Calibration = Calibration()
+
+
+class _FirstCard(Section):
     format_version: Literal[1] = 1
     kind: Literal["compact"] = "compact"
     flow: bool = True
@@ -32,4 +62,31 @@ class ModelCard(Section):
 
 
 def read_card(folder: Path) -> ModelCard:
-    return validate(ModelCard, read_json(folder / CARD_FILE), folder / CARD_FILE)
+    path = folder / CARD_FILE
+    values: Any = read_json(path)
+    if not isinstance(values, dict) or values.get("format_version", 1) != 1:
+        return validate(ModelCard, values, path)
+    first = validate(_FirstCard, values, path)
+    calibration = Calibration().with_thresholds(first.cut_threshold, first.gradual_threshold)
+    return ModelCard(flow=first.flow, architecture=FIRST_ARCHITECTURE, calibration=calibration)
+
+
+class CompactModel(Section):
+    kind: Literal["compact"] = "compact"
+    flow: bool = True
+    init: str | None = None
+    """`bundled` or a model's folder, to fine-tune."""
+    architecture: Architecture | None = None
+    """By default that of `init`. It may add blocks and features to that, which start out doing nothing."""
+    row_frames: Annotated[int, Field(ge=16, le=1000)] = 112
+    cut_threshold: Threshold | None = None
+    gradual_threshold: Threshold | None = None
+    """Each replaces the calibration of its kind: a raw score this high becomes 0.5."""
+
+    def card(self) -> ModelCard:
+        """Of the model that training starts with."""
+        card = read_card(model_folder(self.init)) if self.init else ModelCard(flow=self.flow)
+        if card.flow != self.flow:
+            raise UsageError(f"model.init was trained with flow={card.flow}; set model.init=null to start afresh")
+        calibration = card.calibration.with_thresholds(self.cut_threshold, self.gradual_threshold)
+        return ModelCard(flow=self.flow, architecture=self.architecture or card.architecture, calibration=calibration)

@@ -1,6 +1,6 @@
 """A vision-language model as a detector."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import numpy as np
 import torch
 import transformers
 
-from trainer.detect.windows import Frame, Window, span
+from trainer.detect.detection import Findings
+from trainer.detect.windows import Frame, Merger, Windowing, span, windows
 from trainer.models.vlm.inputs import sampled
 from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
 from trainer.models.vlm.prompt import parse_answer
@@ -36,16 +37,17 @@ class VlmDetector:
     def input_size(self, shown: Size) -> Size:
         return self._card.frame_size(shown)
 
-    def examine(self, windows: Iterable[Window], problems: list[str]) -> Iterator[tuple[Window, list[Segment]]]:
-        windows = iter(windows)
-        while group := list(islice(windows, self._card.windows_per_batch)):
+    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+        waiting, merger, found = windows(frames, windowing), Merger(), []
+        while group := list(islice(waiting, self._card.windows_per_batch)):
             for window, text in zip(group, self.answers([window.frames for window in group])):
                 answer = parse_answer(text)
                 if not answer.readable:
                     problems.append(
                         f"unreadable answer for the window at {window.frames[0].seconds:.2f} s: {text[:60]!r}"
                     )
-                yield window, segments_of(answer.spans, window.frames)
+                found += merger.push(window, segments_of(answer.spans, window.frames))
+        return Findings(found)
 
     @torch.inference_mode()
     def answers(self, windows: Sequence[Sequence[Frame]]) -> list[str]:

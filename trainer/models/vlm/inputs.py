@@ -1,5 +1,6 @@
 """From windows of pictures to a batch of model inputs, the same in training and in detection. No torch."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -107,6 +108,8 @@ class VlmBatcher:
     encoder: Encoder
     rows: int
     size: Size
+    rates: tuple[float] = (math.inf,)
+    """It samples frames itself."""
 
     def __call__(self, draw: Callable[[int], Example], rng: Random) -> Arrays:
         rows, visuals, answers = [], [], []

@@ -1,0 +1,145 @@
+"""From per-frame scores to segments: a pure function, so that another threshold costs no decoding.
+
+Candidates do not depend on the threshold. So a lower one only ever adds segments, and moves none.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from trainer.detect.calibration import Traits, log_odds
+from trainer.detect.scores import CLASSES, CUTS, GRADUALS, Scores
+from transitions.labels import Segment
+
+THRESHOLD = 0.5
+_FAINTEST = 0.03
+"""Steps less likely than this make no candidate."""
+_EDGE_SHARE = 0.45
+"""A span reaches as far as its steps have this share of its peak."""
+_MAX_GAP_SECONDS, _MAX_HOLD_SECONDS, _EDGE_SECONDS = 0.25, 2.05, 0.1
+_SURE_GRADUAL = 0.8
+_MOVING = [CLASSES.index(name) for name in ("jump_cut", "wipe", "slide", "zoom", "distort")]
+
+
+class Candidate(NamedTuple):
+    start_frame: int
+    end_frame: int
+    family: str
+    traits: Traits
+
+    @property
+    def is_cut(self) -> bool:
+        return self.end_frame - self.start_frame == 1
+
+
+def segments_of(scores: Scores, threshold: float = THRESHOLD) -> list[Segment]:
+    """The transitions in `scores` that are true with a probability of at least `threshold`. They never overlap."""
+    segments, cut = [], scores.probabilities[:, CUTS].sum(1)
+    for found in candidates(scores):
+        start, end = found.start_frame, found.end_frame
+        score = (scores.calibration.cut if found.is_cut else scores.calibration.gradual)(found.traits)
+        if not found.is_cut:  # a sure cut is not lost to a doubtful span around it
+            score = max(score, scores.calibration.cut(Traits(log_odds(cut[start + 1 : end + 1].max()))))
+        if round(score, 4) >= threshold:
+            segments.append(
+                Segment(
+                    start_time=float(scores.times[start]),
+                    end_time=float(scores.times[end]),
+                    start_frame=start,
+                    end_frame=end,
+                    transition_type=found.family,
+                    score=round(score, 4),
+                )
+            )
+    return segments
+
+
+def candidates(scores: Scores) -> list[Candidate]:
+    """Everything that may be a transition, in order. Each step that is likelier than not lies in one."""
+    return _Finder(scores).candidates()
+
+
+class _Finder:
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self._times = scores, scores.times
+        self._cut, self._gradual = (scores.probabilities[:, kind].sum(1, dtype=np.float32) for kind in (CUTS, GRADUALS))
+        self._change = self._cut + self._gradual
+        self._is_taken = np.zeros(len(self._times) + 1, bool)
+        """By step, with one past the end."""
+        self._is_taken[[0, -1]] = True
+
+    def candidates(self) -> list[Candidate]:
+        spans = list(self._gradual_spans())
+        is_cut = (self._change >= _FAINTEST) & (~self._is_taken[:-1] | (self._cut > self._gradual))
+        is_cut[:1] = False
+        for steps in spans:
+            is_cut[steps.start : steps.stop] = False
+        spans += [range(step, step + 1) for step in np.flatnonzero(is_cut).tolist()]
+        return self._across_blanks([self._candidate(steps) for steps in sorted(spans, key=lambda steps: steps.start)])
+
+    def _gradual_spans(self) -> Iterator[range]:
+        """Grown from their peaks, the highest first."""
+        peaks = np.flatnonzero(self._gradual >= _FAINTEST)
+        for peak in peaks[np.argsort(-self._gradual[peaks], kind="stable")].tolist():
+            if self._is_taken[peak]:
+                continue
+            is_beside_span = any(self._is_taken[step] for step in (peak - 1, peak + 1) if 0 < step < len(self._times))
+            if is_beside_span and self._change[peak] < 0.5:
+                self._is_taken[peak] = True  # the faint end of that span, and nothing of its own
+                continue
+            steps = range(self._reach(peak, -1), self._reach(peak, 1) + 1)
+            own = slice(steps.start, steps.stop)
+            if len(steps) > 1 and self._gradual[own].sum() > self._cut[own].sum():
+                self._is_taken[own] = True
+                yield steps
+
+    def _reach(self, peak: int, direction: int) -> int:
+        """The last step, in that direction, of the span around `peak`. It bridges short and shallow dips."""
+        edge, last, step = _EDGE_SHARE * self._change[peak], peak, peak + direction
+        stops_at_cuts = self._gradual[peak] < _SURE_GRADUAL
+        while not self._is_taken[step] and self._change[step] >= edge / 2:
+            is_cut = self._cut[step] > self._gradual[step]
+            if is_cut and (abs(step - last) > 1 or (stops_at_cuts and self._cut[step] > self._gradual[peak])):
+                break
+            if self._change[step] >= edge:
+                last = step
+            elif abs(self._times[step] - self._times[last]) > _MAX_GAP_SECONDS:
+                break
+            step += direction
+        return last
+
+    def _candidate(self, steps: range) -> Candidate:
+        start, end, own = steps.start - 1, steps.stop - 1, slice(steps.start, steps.stop)
+        kind, totals = CUTS if len(steps) == 1 else GRADUALS, self._scores.probabilities[own].sum(0, dtype=np.float32)
+        # The surer half of a span speaks for it: its faint ends are always in doubt.
+        raw_score = float(np.sort(self._change[own])[len(steps) // 2 :].mean())
+        moves = float(totals[_MOVING].sum() / totals[1:].sum())
+        traits = Traits(log_odds(raw_score), moves)
+        if len(steps) > 1:
+            margin_seconds = min(self._times[start] - self._times[0], self._times[-1] - self._times[end])
+            seconds = max(float(self._times[end] - self._times[start]), 0.01)
+            traits = traits._replace(
+                log_seconds=math.log(seconds), cut_off=moves * bool(margin_seconds < _EDGE_SECONDS)
+            )
+        return Candidate(start, end, CLASSES[kind][totals[kind].argmax()], traits)
+
+    def _across_blanks(self, found: list[Candidate]) -> list[Candidate]:
+        """A fade, a short blank, and a fade or a cut are one transition."""
+        joined: list[Candidate] = []
+        earlier, place = None, 0
+        for later in found:
+            if later.traits.log_odds >= 0:
+                if earlier and not (earlier.is_cut and later.is_cut) and self._is_held(earlier, later):
+                    traits = max(each.traits for each in (earlier, later) if not each.is_cut)
+                    later = Candidate(earlier.start_frame, later.end_frame, "fade", traits)
+                    del joined[place:]
+                earlier, place = later, len(joined)
+            joined.append(later)
+        return joined
+
+    def _is_held(self, earlier: Candidate, later: Candidate) -> bool:
+        hold_seconds = self._times[later.start_frame] - self._times[earlier.end_frame]
+        is_blank = self._scores.is_blank[earlier.end_frame : later.start_frame + 1]
+        return bool(hold_seconds <= _MAX_HOLD_SECONDS and is_blank.mean() >= 0.8)
