@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engine.api.compare import compare as compare
     from engine.api.detect import detect as detect
+    from engine.api.detector import Detector as Detector
     from engine.api.evaluate import evaluate as evaluate
     from engine.api.fit import fit as fit
     from engine.api.inspect import inspect as inspect
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from engine.api.verify import verify as verify
 
 __all__ = [
+    "Detector",
     "compare",
     "detect",
     "evaluate",
@@ -42,4 +44,4 @@ def __getattr__(name: str) -> Any:
     """Imports a function on first use, so that `engine --help` loads none of the heavy libraries."""
     if name not in __all__:
         raise AttributeError(f"module 'engine' has no attribute '{name}'")
-    return getattr(import_module(f"engine.api.{name}"), name)
+    return getattr(import_module(f"engine.api.{name.lower()}"), name)

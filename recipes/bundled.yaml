@@ -95,6 +95,6 @@ training:
   batch_size: 8
   learning_rate: 0.002
 evaluation:
-  calibrate_on: val
+  calibrate_on: [val]
   sets:
     val: {videos: data/bundled/videos, labels: data/bundled/val.json}

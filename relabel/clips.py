@@ -11,13 +11,13 @@ import numpy as np
 from relabel.cases import Case
 from relabel.examination import Examination
 from relabel.public import Pair, PublicVideo
-from trainer.detect.split import clip_frames
 from transitions.dataset.record import Event, Record, ShotUse
 from transitions.io.files import printable
 from transitions.labels import Segment
 from transitions.picture import Size
 from transitions.sources.fingerprint import Content
 from transitions.version import code_version
+from transitions.video.clips import clip_frames
 from transitions.video.encoder import Encoding, VideoWriter
 from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader

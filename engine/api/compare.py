@@ -1,19 +1,22 @@
 """`engine eval`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
 from engine.jobs.state import State
 from engine.wiring.detection import detect_all, file_tasks
+from engine.wiring.earlier import kept_detections
 from engine.wiring.inputs import Paths, as_paths, list_videos
+from trainer.detect.clean import unclean_spans
+from trainer.detect.detection import Detection
 from trainer.models.choice import ModelChoice
 from trainer.scoring.comparison import require_same_ids
 from trainer.scoring.report import SUMMARY_FILE, Report, score, table_names
 from transitions.errors import EngineError, UsageError
 from transitions.io.outputs import Outputs, sidecar
 from transitions.io.storage import local_path
-from transitions.labels import format_label_file, read_label_file
+from transitions.labels import VideoLabels, format_label_file, read_label_file
 
 _PREDICTIONS_FILE = "predictions.json"
 
@@ -66,7 +69,12 @@ def compare(
         for name in names:
             outputs.check(places[name] + SUMMARY_FILE, *table_names(name, dataset_name))
 
-    reports = [score(true, read_label_file(path), name, None, ignore_types) for name, path in zip(names, label_files)]
+    reports = []
+    for name, path in zip(names, label_files):
+        predicted = read_label_file(path)
+        with kept_detections(path) as detection_of:
+            found = {video: detection_of(video, labels) for video, labels in predicted.items()}
+        reports.append(score(true, predicted, name, None, ignore_types, _left_out(found)))
     files = list_videos(videos) if videos else {}
     for name, choice in zip(model_names, choices):
         require_same_ids(true, files)
@@ -78,12 +86,17 @@ def compare(
         predicted = {video: detection.labels for video, detection in result.videos.items()}
         if outputs:
             outputs.write(kept, format_label_file(predicted))
-        reports.append(score(true, predicted, name, result.run_seconds, ignore_types))
+        reports.append(score(true, predicted, name, result.run_seconds, ignore_types, _left_out(result.videos)))
     if outputs:
         for report in reports:
             for file, text in report.files(dataset_name, places[report.method_name] + SUMMARY_FILE).items():
                 outputs.write(file, text)
     return reports
+
+
+def _left_out(videos: Mapping[str, Detection]) -> dict[str, VideoLabels]:
+    """What `split` would cut away."""
+    return {name: VideoLabels(duration=found.duration, segments=unclean_spans(found)) for name, found in videos.items()}
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

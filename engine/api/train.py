@@ -49,8 +49,8 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
         finally:
             accelerator.end_training()
             accelerator.free_memory()  # evaluation loads the model again
-        if accelerator.is_main_process and (name := settings.evaluation.calibrate_on or "") in data.evaluation_sets:
-            calibrate(settings, name, data.evaluation_sets[name], stages["after"])
+        if accelerator.is_main_process and settings.evaluation.calibrate_on:
+            calibrate(settings, data.evaluation_sets, stages["after"])
         for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
             reports |= evaluate_stages(settings, name, videos, stages)
     return TrainResult(folder / "model", reports)

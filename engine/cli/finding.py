@@ -1,6 +1,6 @@
 """Commands that find transitions, and score what was found."""
 
-from collections.abc import Sized
+from collections import Counter
 from typing import Any
 
 import click
@@ -8,23 +8,34 @@ import click
 import engine
 from engine.cli import options
 
+_INPUTS = """An INPUT is a video, a folder, a manifest (CSV, TSV, JSONL, Parquet or text), a WebDataset tar, one of our
+datasets, or an fsspec address of any of those."""
 
-def _require_complete(skipped: Sized, complete: bool) -> None:
-    if skipped:
-        raise click.ClickException(f"{len(skipped)} of the files could not be read")
+
+def _require_complete(counts: Counter[str], complete: bool) -> None:
+    if counts["failed"]:
+        raise click.ClickException(f"{counts['failed']:,} of the files could not be read")
     if not complete:
         raise click.ClickException("the output is incomplete: see above for damage, or windows with no readable answer")
 
 
-@click.command(cls=options.Command)
-@click.argument("videos", type=options.EXISTING, nargs=-1, required=True, metavar="VIDEO_OR_FOLDER...")
-@click.option("--out", type=options.PATH, help="A label file (.json), a table (.csv), or a shot list (.otio, .edl).")
+@click.command(cls=options.Command, epilog=_INPUTS)
+@click.argument("videos", nargs=-1, required=True, metavar="INPUT...")
+@click.option(
+    "--out",
+    type=options.PATH,
+    help="A row per video (.parquet, .jsonl), a label file (.json), a table (.csv), or an edit list (.otio, .edl).",
+)
+@options.column
+@click.option("--threshold", default=0.5, help="The least score of a transition. Lower finds more.")
+@click.option("--scores", type=options.PATH, help="A folder for each video's per-frame scores.")
 @options.model
 @options.prompt_file
 @options.window
 @options.stride
 @options.workers
 @options.ray
+@options.part
 @options.overwrite
 def detect(**settings: Any) -> None:
     """Find the transitions in videos.
@@ -33,51 +44,81 @@ def detect(**settings: Any) -> None:
     Examples:
       engine detect film.mp4
       engine detect footage/ --out transitions.json
+      engine detect manifest.csv --out results.parquet
     """
     from engine.reports.exports import format_detections
 
-    result = engine.detect(**settings)
-    if result.videos and settings["out"]:
-        found = sum(len(detection.segments) for detection in result.videos.values())
-        click.echo(f"{found:,} transitions in {len(result.videos):,} videos, written to {settings['out']}")
+    result = engine.detect(**settings, collect=False)
+    counts = result.counts
+    if settings["out"] and (examined := counts["ok"] + counts["damaged"]):
+        found = f"{counts['transitions']:,} transitions in {examined:,} videos"
+        click.echo(f"{found}, of which {examined - counts['flagged']:,} have none, written to {settings['out']}")
     elif result.videos:
         click.echo(format_detections(result.videos))
-    _require_complete(result.skipped, result.complete)
+    _require_complete(counts, result.complete)
 
 
-@click.command(cls=options.Command)
-@click.argument("videos", type=options.EXISTING, nargs=-1, required=True, metavar="VIDEO_OR_FOLDER...")
+@click.command(cls=options.Command, epilog=_INPUTS)
+@click.argument("videos", nargs=-1, required=True, metavar="INPUT...")
 @click.option("--out", type=options.PATH, required=True, help="The folder for the clips.")
-@click.option("--margin", "margin_seconds", default=0.0, help="Seconds to leave out on each side of a transition.")
+@options.column
+@click.option("--detections", type=options.FILE, help="What `engine detect` wrote, or a label file, to split by.")
+@options.caution
+@click.option("--margin", "margin_seconds", default=0.0, help="Further seconds to leave out beside a transition.")
 @click.option("--min-seconds", default=0.0, help="Drop shorter clips.")
 @click.option("--max-seconds", type=float, help="Cut longer shots into pieces.")
+@click.option("--copy", is_flag=True, help="Encode nothing: keep the whole GOPs inside each shot.")
+@click.option("--max-size", metavar="SIZE", help="Shrink to this shorter side, such as 720, or box, such as 1280x720.")
+@click.option("--fps", metavar="RATE", help="Give the clips this constant frame rate.")
+@click.option("--sdr", is_flag=True, help="Make 10-bit video 8-bit, and tone-map HDR.")
 @click.option("--crf", default=17, help="x264 quality; 0 is lossless.")
 @click.option("--x264-preset", default="veryfast")
+@click.option(
+    "--format",
+    type=click.Choice(["files", "shards"], case_sensitive=False),
+    default="files",
+    help="Loose clips, or WebDataset tars.",
+)
+@click.option("--shard-mb", default=1000.0, help="The size at which a shard is closed.")
 @options.model
 @options.workers
 @options.ray
+@options.part
 @options.overwrite
 def split(**settings: Any) -> None:
     """Write the clean shots of videos as clips.
 
     \b
-    Example:
-      engine split footage/ --out clips --margin 0.1 --min-seconds 2
+    Examples:
+      engine split footage/ --out clips --min-seconds 2
+      engine split manifest.csv --out shards --format shards --max-size 720
     """
-    result = engine.split(**settings)
-    click.echo(f"{sum(map(len, result.clips.values())):,} clips from {len(result.clips):,} videos in {settings['out']}")
-    _require_complete(result.skipped, result.complete)
+    result = engine.split(**settings, collect=False)
+    counts, totals = result.counts, result.totals
+    click.echo(f"{counts['clips']:,} clips from {counts['ok'] + counts['damaged']:,} videos in {settings['out']}")
+    if seconds := totals.get("seconds"):
+        click.echo(f"They keep {totals['kept']:,.1f} s of {seconds:,.1f} s ({totals['kept'] / seconds:.0%}).")
+        if settings["copy"] and (clean_seconds := totals["kept"] + totals["lost_to_copying"]):
+            lost = f"{totals['lost_to_copying']:,.1f} s, or {totals['lost_to_copying'] / clean_seconds:.0%}"
+            click.echo(f"Copying whole GOPs cost {lost} of the clean footage.")
+    if counts["scored_clips"]:
+        share = totals["expected_dirty"] / counts["scored_clips"]
+        click.echo(f"About {totals['expected_dirty']:,.1f} clips ({share:.1%}) are expected to be dirty still.")
+    _require_complete(counts, result.complete)
 
 
-@click.command(cls=options.Command)
-@click.argument("footage", type=options.EXISTING, nargs=-1, required=True)
+@click.command(cls=options.Command, epilog=_INPUTS)
+@click.argument("footage", nargs=-1, required=True, metavar="INPUT...")
 @click.option("--out", type=options.PATH, required=True, help="The shot list (.csv or .jsonl).")
+@options.column
 @click.option("--labels", type=options.FILE, help="Take the shots between this label file's transitions.")
 @click.option("--false-alarms", is_flag=True, help="With --labels: only where the model wrongly sees a transition.")
 @click.option("--min-seconds", default=1.0, help="Drop shorter shots.")
+@options.caution
 @options.model
 @options.workers
 @options.ray
+@options.part
 @options.overwrite
 def shots(**settings: Any) -> None:
     """Mine raw footage for clean shots to synthesise from.
@@ -87,10 +128,10 @@ def shots(**settings: Any) -> None:
       engine shots footage/ --out shots.csv
       engine shots footage/ --labels truth.json --out labelled.csv
     """
-    result = engine.shots(**settings)
-    seconds = sum((shot.end_seconds or 0) - shot.start_seconds for shot in result.shots)
-    click.echo(f"{len(result.shots):,} shots, {seconds / 60:,.1f} minutes in all, written to {settings['out']}")
-    _require_complete(result.skipped, result.complete)
+    result = engine.shots(**settings, collect=False)
+    minutes = result.counts["milliseconds"] / 60_000
+    click.echo(f"{result.counts['shots']:,} shots, {minutes:,.1f} minutes in all, written to {settings['out']}")
+    _require_complete(result.counts, result.complete)
 
 
 @click.command("eval", cls=options.Command)

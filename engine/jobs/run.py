@@ -47,12 +47,14 @@ class Task(Generic[Argument]):
         argument: What the job's `work` is called with.
         file: The file that it reads. That is part of its identity, adds to its time limit, and names its failure.
         identity: Anything else that its result alone depends on, as JSON can hold it.
+        stamp: For an input that is no local file: gives its size in bytes, and numbers that change when it does.
     """
 
     key: str
     argument: Argument
     file: Path | None = None
     identity: object = None
+    stamp: Callable[[], tuple[int, ...]] | None = None
 
 
 class WithFiles(NamedTuple):
@@ -81,6 +83,7 @@ class Job(Generic[Argument, Result]):
         is_heavy: Its workers hold much memory or a user's code, so they are not kept for the next job.
         in_threads: The work only reads bytes, so it needs no processes.
         stored_from_bytes: The result for a smaller file is quicker to make again than to store.
+        is_kept: Whether a stored result still holds, where that depends on more than its own files.
     """
 
     work: Callable[[Argument], Result | WithFiles]
@@ -96,6 +99,7 @@ class Job(Generic[Argument, Result]):
     is_heavy: bool = False
     in_threads: bool = False
     stored_from_bytes: int = 0
+    is_kept: Callable[[Result], bool] | None = None
 
 
 @dataclass
@@ -232,13 +236,15 @@ class _Run(Generic[Argument, Result]):
             return self.finish(self._job.substitute(task, error))
 
     def _result(self, task: Task[Argument]) -> Result:
-        stamp = file_stamp(task.file) if task.file else (0,)
+        stamp = file_stamp(task.file) if task.file else task.stamp() if task.stamp else (0,)
         if self._state is None or stamp[0] < self._job.stored_from_bytes:
             return self._call(task, stamp[0])
         identity = digest([self._identity, task.identity, stamp])
         entry = self._state.get(task.key)
         if entry.identity == identity and self._state.is_intact(entry.outputs):
-            return self._json.validate_python(entry.result)
+            stored = self._json.validate_python(entry.result)
+            if self._job.is_kept is None or self._job.is_kept(stored):
+                return stored
         if entry.identity:  # out of date, also if the task now fails
             self._state.put(task.key, entry._replace(identity=""))
         made = self._call(task, stamp[0])

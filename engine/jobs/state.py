@@ -74,6 +74,15 @@ class State:
             return state
         return cls(None)
 
+    @classmethod
+    def temporary(cls) -> Self:
+        """One that spills to a nameless file as it grows."""
+        state = cls(None)
+        state._database.close()
+        state._database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        state._execute(_TABLE)
+        return state
+
     def __enter__(self) -> Self:
         return self
 
@@ -99,8 +108,10 @@ class State:
         self._execute("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", *values)
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
-        keys = sorted(json.loads(key) for (key,) in self._execute("SELECT key FROM tasks"))
-        return ((key, self.get(key)) for key in keys)
+        last = ""
+        while keys := self._execute("SELECT key FROM tasks WHERE key > ? ORDER BY key LIMIT 1000", last):
+            yield from ((json.loads(key), self.get(json.loads(key))) for (key,) in keys)
+            (last,) = keys[-1]
 
     def is_intact(self, outputs: Iterable[Output]) -> bool:
         """Whether all these files are as they were written."""

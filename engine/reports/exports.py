@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from engine.reports.edit_lists import format_edl, format_otio
 from trainer.detect.detection import Detection
-from transitions.io.tables import format_table
-from transitions.labels import format_label_file
+from transitions.io.tables import at_line, format_table, parse_seconds, read_table
+from transitions.labels import Segment, VideoLabels, format_label_file
 
 Detections = Mapping[str, Detection]
+_FIELDS = ("start_time", "end_time", "start_frame", "end_frame", "transition_type", "score")
 
 
 def format_detections(videos: Detections) -> str:
@@ -32,13 +34,28 @@ def _format_labels(title: str, videos: Detections, files: Mapping[str, Path]) ->
 
 def _format_csv(title: str, videos: Detections, files: Mapping[str, Path]) -> str:
     """A video with no transition has a row without one, to tell it from a video that could not be read."""
-    fields = ("start_time", "end_time", "start_frame", "end_frame", "transition_type", "score")
     rows = (
-        [name, *(getattr(segment, field, None) for field in fields), "; ".join(detection.faults)]
+        [name, *(getattr(segment, field, None) for field in _FIELDS), "; ".join(detection.faults)]
         for name, detection in videos.items()
         for segment in (detection.segments if detection.segments else [None])
     )
-    return format_table(("video", *fields, "damage"), rows)
+    return format_table(("video", *_FIELDS, "damage"), rows)
+
+
+def read_detection_table(path: Path) -> dict[str, VideoLabels]:
+    """Reads the CSV that `detect` writes."""
+    videos: dict[str, VideoLabels] = {}
+    columns = {name: name.replace("_", "") for name in ("video", *_FIELDS)}
+    for line, row in read_table(path, columns, ("video", *_FIELDS[:2])):
+        with at_line(path, line):
+            segments = videos.setdefault(row["video"], VideoLabels(segments=[])).segments
+            if "start_time" in row or "end_time" in row:
+                values: dict[str, Any] = {name: row[name] for name in _FIELDS if name in row}
+                values |= {name: parse_seconds(row[name]) for name in _FIELDS[:2]}
+                if "score" in row:
+                    values["score"] = float(row["score"].replace(",", "."))
+                segments.append(Segment(**values))
+    return videos
 
 
 FORMATS: dict[str, Callable[[str, Detections, Mapping[str, Path]], str]] = {

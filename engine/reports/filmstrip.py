@@ -17,18 +17,18 @@ from transitions.dataset.reader import Dataset
 from transitions.errors import InputError
 from transitions.labels import Segment
 from transitions.picture import Picture, to_rgb
+from transitions.sources.places import Place
 from transitions.video.normalise import Normaliser, display_size
 from transitions.video.reader import VideoReader
 
 _TILE_PIXELS = 128
-_INNER_FRAMES = 4
 _MOST_HELD_FRAMES = 500
 
 
 @dataclass(frozen=True)
 class Strip:
-    video: Path | Row
-    """A file, or a row of the dataset's index."""
+    video: Path | Place | Row
+    """A file, a place in a corpus, or a row of the dataset's index."""
     spans: dict[str, Segment]
     """By role, the main one first."""
     facts: dict[str, Any] = field(default_factory=dict)
@@ -36,11 +36,19 @@ class Strip:
     context_frames: int = 2
     """Every frame this near outside an end is shown."""
     inside_frames: int = 0
+    spread_frames: int = 4
+    """So many are shown between the ends, evenly spaced."""
 
 
 def _draw(dataset: Dataset | None, strip: Strip) -> dict[str, Any]:
-    video = dataset.sample(strip.video).mp4 if dataset and isinstance(strip.video, dict) else strip.video
-    assert not isinstance(video, dict)
+    if isinstance(strip.video, dict):
+        assert dataset
+        return _draw_from(dataset.sample(strip.video).mp4, strip)
+    with (strip.video if isinstance(strip.video, Place) else Place(str(strip.video))).opened() as video:
+        return _draw_from(video, strip)
+
+
+def _draw_from(video: Path | bytes, strip: Strip) -> dict[str, Any]:
     ends = [seconds for span in strip.spans.values() for seconds in (span.start_time, span.end_time)]
     pictures, times = dict[int, Picture](), list[float]()
     with VideoReader(video) as reader:
@@ -71,7 +79,7 @@ def _draw(dataset: Dataset | None, strip: Strip) -> dict[str, Any]:
     for start, end in spans.values():
         shown_places.update(range(start - strip.context_frames, min(end, start + strip.inside_frames) + 1))
         shown_places.update(range(max(start, end - strip.inside_frames), end + strip.context_frames + 1))
-        shown_places.update(np.linspace(start, end, _INNER_FRAMES + 2).round().astype(int).tolist())
+        shown_places.update(np.linspace(start, end, strip.spread_frames + 2).round().astype(int).tolist())
     places = sorted({n if n in pictures else n - n % stride for n in shown_places if 0 <= n < len(times)})
     # Reading began at a key frame, so frames are numbered from a label's own number where it has one.
     main = next(iter(strip.spans.values()))

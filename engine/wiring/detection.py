@@ -1,7 +1,8 @@
 """Jobs that run a detector over videos."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,9 @@ from engine.jobs.run import Gathered, Job, Task, gather
 from engine.jobs.state import State
 from engine.wiring.inputs import fingerprints_of
 from trainer.detect.detection import Detection, timed_detection
-from trainer.detect.shots import Mined, mine
 from trainer.detect.windows import Windowing
 from trainer.models.choice import ModelChoice
-from transitions.errors import InputError, log
+from transitions.errors import InputError, UsageError, log
 
 _FAULTS_TO_SHOW = 3
 
@@ -24,23 +24,36 @@ class DetectResult:
     videos: dict[str, Detection]
     """By id. A file that could not be read is in `skipped` instead, never here with no segments."""
     skipped: list[InputError]
+    """The first 10,000."""
     run_seconds: float
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of the videos that are ok, damaged, failed and flagged, and of their transitions."""
 
     @property
     def complete(self) -> bool:
         """False if a file was skipped or damaged, or a window got no readable answer."""
-        return not self.skipped and not any(detection.faults for detection in self.videos.values())
+        return not (self.skipped or self.counts["damaged"] or any(video.faults for video in self.videos.values()))
+
+
+def check_threshold(threshold: float) -> float:
+    if not 0 < threshold <= 1:
+        raise UsageError(f"a threshold is a probability above 0, such as 0.5, not {threshold}")
+    return threshold
+
+
+def for_model(choice: ModelChoice, job: Job[Any, Any], workers: int | None) -> tuple[Job[Any, Any], int | None]:
+    """A `job` whose work uses the model `choice`, which becomes part of its identity, and its number of `workers`."""
+    job = replace(job, identity=[job.identity, fingerprints_of(choice.files)])
+    if choice.vlm_card:
+        # One copy of a large model is all that memory holds. It uses every core itself, and may take any time.
+        return replace(job, slowness=None, is_heavy=True), workers or 1
+    return job, workers
 
 
 def gather_with_model(
     choice: ModelChoice, job: Job[Any, Any], workers: int | None, state: State | None
 ) -> Gathered[Any]:
-    """`gather`, for a `job` whose work uses the model `choice`, which becomes part of its identity."""
-    job = replace(job, identity=[job.identity, fingerprints_of(choice.files)])
-    if choice.vlm_card:
-        # One copy of a large model is all that memory holds. It uses every core itself, and may take any time.
-        job, workers = replace(job, slowness=None, is_heavy=True), workers or 1
-    return gather(job, workers, state)
+    return gather(*for_model(choice, job, workers), state)
 
 
 def file_tasks(files: Mapping[str, Path]) -> Iterable[Task[Path]]:
@@ -55,8 +68,9 @@ def log_faults(video: str | Path, faults: Sequence[str]) -> None:
         log.warning("Warning: %s: %s%s", video, "; ".join(faults[:_FAULTS_TO_SHOW]), more)
 
 
-def _using(function: Callable[..., Any], choice: ModelChoice, windowing: Windowing, video: Path | bytes) -> Any:
-    return function(video, choice.detector, windowing)
+def _detect(choice: ModelChoice, windowing: Windowing, video: Path | bytes) -> tuple[Detection, float]:
+    detection, seconds = timed_detection(video, choice.detector, windowing)
+    return detection.without_scores(), seconds
 
 
 def detect_all(
@@ -68,7 +82,7 @@ def detect_all(
     state: State | None,
 ) -> DetectResult:
     """Runs the model `choice` on `total` `tasks`, each of which holds a video's path or bytes."""
-    work = partial(_using, timed_detection, choice, windowing)
+    work = partial(_detect, choice, windowing)
     job = Job(work, tasks, windowing, tuple[Detection, float], title="Detecting", total=total)
     outcome = gather_with_model(choice, job, workers, state)
     videos = {name: detection for name, (detection, _) in outcome.results.items()}
@@ -77,19 +91,3 @@ def detect_all(
     skipped = list(outcome.failures.values())
     log_skipped(skipped)
     return DetectResult(videos, skipped, sum(seconds for _, seconds in outcome.results.values()))
-
-
-def screen(
-    paths: Iterable[Path], choice: ModelChoice, workers: int | None, skipped: list[InputError]
-) -> dict[Path, Mined]:
-    """The clean stretches of each file; failures are added to `skipped`.
-
-    Results stay in the user's cache folder, so a file is examined once.
-    """
-    files = {str(path.absolute()): path for path in paths}
-    work = partial(_using, mine, choice, choice.windowing())
-    job = Job(work, file_tasks(files), result_type=Mined, title="Screening", total=len(files))
-    with State.cached("screening") as state:
-        outcome = gather_with_model(choice, job, workers, state)
-    skipped += outcome.failures.values()
-    return {files[key]: mined for key, mined in outcome.results.items()}

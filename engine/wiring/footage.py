@@ -7,11 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from engine.jobs.run import Job, gather
-from engine.wiring.detection import file_tasks, screen
+from engine.wiring.detection import file_tasks
 from engine.wiring.inputs import Paths, as_paths, contents_of, probe
 from engine.wiring.labelled import clean_shots, read_labelled
+from engine.wiring.screening import screen
 from trainer.detect.shots import Mined
-from trainer.models.choice import ModelChoice
 from transitions.errors import InputError, UsageError, log
 from transitions.io.files import digest, printable
 from transitions.sources.inputs import expand, kinds_of
@@ -133,7 +133,7 @@ def _screened(
     """The clean stretches of each file, from the start that is listed for it."""
     starts = {entry.path: entry.start_seconds for entry in sorted(listed, key=lambda entry: -entry.start_seconds)}
     clean = {}
-    for path, mined in screen(starts, ModelChoice(), workers, skipped).items() if starts else ():
+    for path, mined in screen(starts, workers, skipped).items() if starts else ():
         stretches = ((max(start, starts[path]), end) for start, end in mined.stretches if end > starts[path])
         clean[path] = [files[path]._replace(start_seconds=start, end_seconds=end) for start, end in stretches]
         skipped += _damage_of(path, mined)

@@ -75,7 +75,12 @@ class OutputFile:
         self.path, suffixes = local_path(out), list(suffixes)
         if self.path.suffix.lower() not in suffixes or self.path.is_dir():
             raise UsageError(f"{self.path}: the output must be a file that ends in {', '.join(suffixes)}")
-        self._outputs = Outputs.single(self.path, command, overwrite)
+        self.outputs = Outputs.single(self.path, command, overwrite)
 
     def write(self, content: str | bytes) -> None:
-        self._outputs.write(self.path.name, content)
+        self.outputs.write(self.path.name, content)
+
+    def require_apart_from(self, inputs: Iterable[str]) -> None:
+        """A manifest is still being read while the output is written."""
+        if any(Path(name).resolve() == self.path.resolve() for name in inputs):
+            raise UsageError(f"{self.path} is an input too; choose another --out")

@@ -1,28 +1,26 @@
-"""The job that cuts videos into clips, and the list of what a folder of clips holds."""
+"""What a worker does to cut one video into clips."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from engine.jobs.run import WithFiles
-from engine.jobs.state import Entry, Output, State
-from engine.wiring.inputs import fingerprints_of
-from trainer.detect.shots import survey
-from trainer.detect.split import Limits, plan_clips, write_clips
+from trainer.detect.detection import Detection
+from trainer.detect.shots import Survey, survey, survey_with
+from trainer.detect.split import Limits, PlannedClip, clean_shots, described, is_allowed, pieces
 from trainer.models.choice import ModelChoice
-from transitions.dataset.record import FIRST_RELEASE
-from transitions.errors import UsageError
-from transitions.io.files import printable, scratch_in, shortened
-from transitions.io.tables import at_line, format_table, read_table
+from transitions.errors import InputError
+from transitions.io.files import digest, scratch_in, shortened
+from transitions.io.folders import WORK_FOLDER
 from transitions.sources.fingerprint import identify, source_tag
-from transitions.video.encoder import Encoding
-
-LIST_FILE = "clips.csv"
-_COLUMNS = ("path", "source", "source_first_frame", "source_last_frame", "source_start", "source_end")
+from transitions.sources.places import Place
+from transitions.video.clips import ClipFormat, ClipShape, encode_clips
+from transitions.video.copying import Copier
+from transitions.video.normalise import display_size
+from transitions.video.reader import VideoReader
 
 
 class WrittenClip(NamedTuple):
@@ -33,6 +31,13 @@ class WrittenClip(NamedTuple):
     last_frame: int
     start_seconds: float
     end_seconds: float
+    fps: float | None = None
+    width: int | None = None
+    height: int | None = None
+    transition_before: str = ""
+    transition_after: str = ""
+    score: float | None = None
+    """The probability that it still holds a transition."""
 
 
 class SplitVideo(BaseModel):
@@ -42,67 +47,123 @@ class SplitVideo(BaseModel):
     fingerprint: str = ""
     clips: list[WrittenClip]
     faults: list[str] = []
+    columns: dict[str, Any] = {}
+    """From its manifest."""
+    shard: str = ""
+    """The tar that holds its clips, once they are in one."""
+    seconds: float = 0
+    lost_to_copying_seconds: float = 0
+
+    def path_of(self, clip: WrittenClip) -> str:
+        """Where the clip is now."""
+        return f"{self.shard}/{PurePosixPath(clip.path).name}" if self.shard else clip.path
+
+
+class Order(NamedTuple):
+    """One video to split, with what is known of it already."""
+
+    id: str
+    place: Place
+    detection: Detection | None
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """What runs in each worker. It takes a video's id and path."""
+    """`form` is None to copy. With `for_shards`, clips get generated names in the work folder, to be packed."""
 
     choice: ModelChoice
     folder: Path
     limits: Limits
-    encoding: Encoding
+    form: ClipFormat | None
+    for_shards: bool
 
-    def __call__(self, video: tuple[str, Path]) -> WithFiles:
-        name, path = video
-        seen, content = survey(path, self.choice.detector, self.choice.windowing()), identify(path)
-        planned, stem = plan_clips(seen, self.limits), "/".join(map(shortened, PurePosixPath(name).parts))
-        clips = [
-            WrittenClip(f"{stem}-{number:04d}.mp4", clip[0], clip[-1], *seen.times[[clip.start, clip.stop]].tolist())
-            for number, clip in enumerate(planned, 1)
-        ]
-        files = {clip.path: scratch_in(self.folder) for clip in clips}
-        write_clips(path, planned, list(files.values()), self.encoding, source_tag(content.source))
-        origin = {"path": printable(str(path.resolve())), "fingerprint": content.fingerprint}
-        return WithFiles(SplitVideo(**origin, clips=clips, faults=seen.detection.faults), files)
+    def __call__(self, order: Order) -> WithFiles:
+        with order.place.opened() as video:
+            if order.detection:
+                seen = survey_with(video, order.detection)
+            else:
+                seen = survey(video, self.choice.detector, self.choice.windowing())
+            content, shots = identify(video), clean_shots(seen, self.limits)
+            wanted = [piece for shot in shots for piece in pieces(shot, seen.times, self.limits)]
+            scratches = _Scratches(self.folder)
+            cut = self._without_encoding(video, seen, shots, wanted, scratches, source_tag(content.source))
+            if cut is None:
+                assert self.form
+                shapes = encode_clips(video, wanted, scratches.take(len(wanted)), self.form, source_tag(content.source))
+                cut = _Cut(wanted, shapes, ".mp4")
+        stem = "/".join(map(shortened, PurePosixPath(order.id).parts))
+        if self.for_shards:
+            stem = f"{WORK_FOLDER}/{digest(order.id)}"
+        planned = zip(described(cut.clips, shots, seen, self.limits), cut.shapes)
+        clips = [_written(f"{stem}-{n:04d}{cut.suffix}", *each, seen) for n, each in enumerate(planned, 1)]
+        made = SplitVideo(
+            path=order.place.full_name,
+            fingerprint=content.fingerprint,
+            clips=clips,
+            faults=seen.detection.faults,
+            seconds=seen.detection.duration,
+            lost_to_copying_seconds=max(0, _seconds_in(wanted, seen) - _seconds_in(cut.clips, seen)),
+        )
+        return WithFiles(made, {clip.path: scratch for clip, scratch in zip(clips, scratches.paths)})
 
-
-def require_own_names(state: State, files: Mapping[str, Path]) -> None:
-    """Refuses any of `files`, by id, whose clips would replace those of another video in `state`."""
-    for name, path in files.items():
-        earlier = SplitVideo.model_validate(state.get(name).result or {"clips": []})
-        is_elsewhere = earlier.path not in ("", printable(str(path.resolve())))
-        if is_elsewhere and fingerprints_of([path]) != [earlier.fingerprint]:
-            raise UsageError(
-                f"{state.folder} has clips named '{name}' from {earlier.path}; choose another --out for {path}"
+    def _without_encoding(
+        self,
+        video: Path | bytes,
+        seen: Survey,
+        shots: list[range],
+        wanted: list[range],
+        scratches: "_Scratches",
+        tag: str,
+    ) -> "_Cut | None":
+        """The clips, if they are to be copied, or the video is one clean shot that can stay as it is."""
+        is_one_shot = wanted == [range(seen.detection.frames)] and not seen.detection.faults
+        if self.form and not is_one_shot:
+            return None
+        with VideoReader(video) as reader:
+            first = next(reader.frames())
+            if self.form and self.form.changes(first, reader.fps):
+                return None
+            shape, copier = ClipShape(float(reader.fps), *display_size(first)), Copier(video, reader, seen.times)
+            if is_one_shot and copier.suffix == ".mp4" and reader.container.format.name.startswith("mov"):
+                (target,) = scratches.take(1)
+                target.write_bytes(video) if isinstance(video, bytes) else shutil.copyfile(video, target)
+                return _Cut(wanted, [shape], ".mp4")
+            runs = list(
+                copier.runs(shots, self.limits.max_seconds, lambda clip: is_allowed(clip, seen.times, self.limits))
             )
+            clips = [run.frames for run in runs]
+            if self.form and (clips != wanted or copier.suffix != ".mp4"):
+                return None
+            if seen.detection.shape_changes and clips[-1:] and clips[-1].start >= seen.detection.shape_changes[0]:
+                raise InputError(
+                    reader.name, "changes its shape midway, so it cannot be copied; split it without --copy"
+                )
+            copier.write(runs, scratches.take(len(runs)), tag)
+            return _Cut(clips, [shape] * len(clips), copier.suffix)
 
 
-def format_clip_list(state: State) -> str:
-    """All clips that this run and earlier ones have left in `state`'s folder."""
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for name, entry in (each for each in state if each[1].identity):
-            video = SplitVideo.model_validate(entry.result)
-            for clip, output in zip(video.clips, entry.outputs):
-                path = state.folder / clip.path
-                if path.is_file() and path.stat().st_size == output.size_bytes:
-                    yield clip.path, name, *clip[1:], "; ".join(video.faults)
-
-    return format_table((*_COLUMNS, "source_damage"), rows())
+class _Cut(NamedTuple):
+    clips: list[range]
+    shapes: list[ClipShape]
+    suffix: str
 
 
-def adopt_listed_clips(state: State) -> None:
-    """Enters the clips of a version 1 folder into `state`, to stay listed until their video is split again."""
-    path, clips = state.folder / LIST_FILE, defaultdict(list)
-    columns = {name: name.replace("_", "") for name in _COLUMNS}
-    for line, row in read_table(path, columns, _COLUMNS) if path.exists() else ():
-        with at_line(path, line):
-            file, source, first, last, start, end = (row[name] for name in _COLUMNS)
-            if (state.folder / file).is_file() and (state.folder / file).resolve().is_relative_to(
-                state.folder.resolve()
-            ):
-                clips[source].append(WrittenClip(file, int(first), int(last), float(start), float(end)))
-    for source, own in clips.items():
-        outputs = [Output.of(clip.path, state.folder / clip.path) for clip in own]
-        state.put(source, Entry(FIRST_RELEASE, SplitVideo(clips=own).model_dump(), outputs))
+class _Scratches:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.paths: list[Path] = []
+
+    def take(self, count: int) -> list[Path]:
+        self.paths = [scratch_in(self._folder) for _ in range(count)]
+        return self.paths
+
+
+def _written(path: str, clip: PlannedClip, shape: ClipShape, seen: Survey) -> WrittenClip:
+    frames = clip.frames
+    start_seconds, end_seconds = seen.times[[frames.start, frames.stop]].tolist()
+    place = (frames[0], frames[-1], start_seconds, end_seconds)
+    return WrittenClip(path, *place, *shape, clip.transition_before, clip.transition_after, clip.score)
+
+
+def _seconds_in(clips: list[range], seen: Survey) -> float:
+    return float(sum(seen.times[clip.stop] - seen.times[clip.start] for clip in clips))

@@ -1,7 +1,7 @@
 """Runs the training loop on a recipe's data, and scores the models that it saves."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -16,11 +16,12 @@ from engine.jobs.run import Job, Task, results, worker_count
 from engine.wiring.detection import detect_all
 from engine.wiring.inputs import fingerprints_of
 from engine.wiring.training_data import TrainingData
+from trainer.detect.scores import Scores
 from trainer.models.choice import ModelChoice
 from trainer.models.compact.settings import CompactModel, read_card
 from trainer.models.folders import CARD_FILE, model_files, model_folder
 from trainer.scoring.report import Report, score
-from trainer.training.calibrating import Outcome, examine_outcomes, fit_calibration
+from trainer.training.calibrating import fit_calibration, scores_of
 from trainer.training.checkpoint import save_model
 from trainer.training.labelled import LabelledVideos
 from trainer.training.learners import START_FOLDER, keep_starting_card, make_learner
@@ -94,26 +95,26 @@ def fit(recipe: Recipe, data: TrainingData, accelerator: Accelerator) -> dict[st
     return stages | {"after": recipe.out / "model"}
 
 
-def _outcomes(choice: ModelChoice, video_and_labels: tuple[Path | bytes, VideoLabels]) -> list[Outcome]:
-    return examine_outcomes(*video_and_labels, choice.detector)
+def _scores_of(choice: ModelChoice, video: Path | bytes) -> Scores:
+    return scores_of(video, choice.detector)
 
 
-def calibrate(recipe: Recipe, name: str, videos: LabelledVideos, model: Path) -> None:
-    """Fits the calibration in the `model`'s card to the evaluation set of that `name`, unless that is done."""
-    card = read_card(model)
-    if card.calibration == read_card(recipe.out / START_FOLDER).calibration:
-        answers = _answers(recipe, name, videos)
-        tasks = (Task(videos.describe(n).name, (videos.video(n), labels)) for n, labels in answers.items())
+def calibrate(recipe: Recipe, sets: Mapping[str, LabelledVideos], model: Path) -> None:
+    """Fits the calibration in the `model`'s card to those of the `sets` that the `recipe` names, unless it is done."""
+    names, card = [name for name in recipe.evaluation.calibrate_on if name in sets], read_card(model)
+    if not names or card.calibration != read_card(recipe.out / START_FOLDER).calibration:
+        return
+    scored = []
+    for name in names:
+        videos, answers = sets[name], _answers(recipe, name, sets[name])
+        sources = zip(answers, map(videos.video, answers))
+        tasks = (Task(videos.describe(n).name, each, each if isinstance(each, Path) else None) for n, each in sources)
         job = Job(
-            partial(_outcomes, ModelChoice(model)),
-            tasks,
-            slowness=None,
-            title="Calibrating",
-            total=len(answers),
-            in_order=True,
+            partial(_scores_of, ModelChoice(model)), tasks, title="Calibrating", total=len(answers), in_order=True
         )
-        calibration = fit_calibration((each for _, found in results(job, None) for each in found), card.calibration)
-        write_json(model / CARD_FILE, card.model_copy(update={"calibration": calibration}).model_dump())
+        scored += [(scores, labels) for (_, scores), labels in zip(results(job, None), answers.values(), strict=True)]
+    calibration = fit_calibration(scored, card.calibration)
+    write_json(model / CARD_FILE, card.model_copy(update={"calibration": calibration}).model_dump())
 
 
 def _answers(recipe: Recipe, name: str, videos: LabelledVideos) -> dict[int, VideoLabels]:

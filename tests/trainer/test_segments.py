@@ -25,7 +25,7 @@ def scores_with(*spans, frames=200, blank=range(0)):
     for start, end, families in spans:
         probabilities[start + 1 : end + 1] = [families.get(name, 0) for name in CLASSES]
     probabilities[:, 0] = 1 - probabilities.sum(1)
-    return Scores(np.arange(frames) / 25, probabilities, np.isin(np.arange(frames), blank))
+    return Scores(np.arange(frames) / 25, probabilities, np.isin(np.arange(frames), blank[1:]))
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,8 @@ def scores_with(*spans, frames=200, blank=range(0)):
         ([(5, 20, {"fade": 0.9}), (65, 66, {"cut": 0.9})], range(20, 66), [(5, 66)]),
         ([(5, 20, {"fade": 0.9}), (80, 95, {"fade": 0.9})], range(20, 81), [(5, 20), (80, 95)]),
         ([(19, 20, {"cut": 0.9}), (30, 31, {"cut": 0.9})], range(20, 31), [(19, 20), (30, 31)]),
+        ([(19, 50, {"fade": 0.9})], range(20, 50), [(19, 20), (49, 50)]),
+        ([(5, 120, {"fade": 0.9})], range(20, 110), [(5, 20), (109, 120)]),
         ([(5, 20, {"fade": 0.9}), (40, 55, {"fade": 0.9})], (), [(5, 20), (40, 55)]),
     ],
 )
@@ -63,7 +65,7 @@ def test_no_sure_change_is_lost_and_a_threshold_only_selects(steps):
 
 def test_saved_scores_give_the_same_segments(tmp_path):
     scores = scores_with((9, 10, {"cut": 0.6}), (50, 70, {"dissolve": 0.8}))
-    scores = Scores(scores.times, scores.probabilities, scores.is_blank, Calibration().with_thresholds(0.7, 0.6))
+    scores = Scores(scores.times, scores.probabilities, scores.is_held, Calibration().with_thresholds(0.7, 0.6))
     scores.save(tmp_path / "a.npz")
     assert segments_of(Scores.load(tmp_path / "a.npz"), 0) == segments_of(scores, 0)
     assert [segment.frames for segment in segments_of(Scores.load(tmp_path / "a.npz"))] == [(50, 70)]
@@ -92,7 +94,9 @@ def reads_levels(frames):
 def found_in(levels, times):
     scoring = Scoring(reads_levels, ModelCard(), Windowing())
     for seconds, level in zip(times, levels, strict=True):
-        scoring.push(Frame(0, seconds, solid(Size(64, 36), (round(level), 128, 128))))
+        picture = solid(Size(64, 36), (round(level), 128, 128))
+        picture[30:36] = 255  # so that it is no blank
+        scoring.push(Frame(0, seconds, picture))
     return segments_of(scoring.finish())
 
 

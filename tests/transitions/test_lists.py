@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transitions.errors import InputError
-from transitions.io.files import write_text
-from transitions.sources.shot_list import ListedShot, format_shot_list, read_shot_list
+from transitions.io.growing import GrowingTable
+from transitions.io.outputs import Outputs
+from transitions.sources.shot_list import ListedShot, listed_path, read_shot_list
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,10 @@ def test_any_name_survives_and_stays_text(tmp_path, suffix):
     ]
     shots.append(ListedShot(tmp_path / "caf\udce9.mp4", 1.0, 2.0))
     shots[-1].path.touch()
-    write_text(path := tmp_path / f"list{suffix}", format_shot_list(path, shots, {}))
+    path = tmp_path / f"list{suffix}"
+    with GrowingTable(Outputs(tmp_path, "shots", False), path.name, {}, {}) as table:
+        for file, start, end in shots:
+            table.add({}, {"path": listed_path(file, path), "start": start, "end": end})
     assert read_shot_list(path) == shots
     assert "\n=" not in path.read_text()
 

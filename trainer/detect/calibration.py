@@ -60,10 +60,13 @@ class Curve(Section):
 class Calibration(Section):
     cut: Curve = Curve()
     gradual: Curve = Curve()
+    video: Curve = Curve()
+    """From a video's highest score to the probability that it holds any transition."""
 
     def with_thresholds(self, cut: float | None, gradual: float | None) -> "Calibration":
         """One in which a raw score of `cut`, or of `gradual`, becomes 0.5. None keeps that kind's curve."""
         return Calibration(
             cut=self.cut if cut is None else Curve(bias=-log_odds(cut)),
             gradual=self.gradual if gradual is None else Curve(bias=-log_odds(gradual)),
+            video=self.video,
         )

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from trainer.detect.scores import Scores
-from trainer.detect.segments import THRESHOLD
+from trainer.detect.segments import THRESHOLD, reaches_of, video_score
 from trainer.detect.windows import Frame, Windowing
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size
@@ -45,6 +45,14 @@ class Detection(BaseModel):
     duration: float
     frames: int
     fps: float
+    width: int = 0
+    height: int = 0
+    score: float = 0
+    """The probability that the video holds any transition."""
+    is_scored: bool = False
+    """Whether a model has given each frame a score, so that `doubts` is all that there is to doubt."""
+    reaches: dict[int, tuple[float, float]] = {}
+    """By start frame, the times between which a gradual candidate leaves any trace in the scores."""
     timecode: str | None = None
     """Of the first frame, if the file has one."""
     damage: list[str] = []
@@ -55,6 +63,24 @@ class Detection(BaseModel):
     """The stretches whose pictures cannot be trusted."""
     shape_changes: list[int] = []
     """The frames at which the picture takes another shape, as from landscape to portrait."""
+
+    @classmethod
+    def of(cls, found: Findings, **facts: Any) -> Self:
+        if found.scores:
+            facts |= {
+                "score": video_score(found.candidates, found.scores),
+                "reaches": reaches_of(found.candidates, found.scores),
+            }
+        facts = {"score": float(bool(found.candidates)), "is_scored": bool(found.scores)} | facts
+        return cls(segments=found.candidates, scores=found.scores, **facts).at(THRESHOLD)
+
+    @classmethod
+    def labelled(cls, labels: VideoLabels) -> Self:
+        """What a label file says, and no more. An `ignore` span is not known to be clean, so it counts as a segment."""
+        return cls(segments=[*labels.segments, *labels.ignore], duration=labels.duration or 0, frames=0, fps=0)
+
+    def without_scores(self) -> Self:
+        return self.model_copy(update={"scores": None})
 
     def at(self, threshold: float) -> Self:
         """The same findings, divided into segments and doubts at another `threshold`."""
@@ -106,10 +132,12 @@ class _Tally:
         self.frames, self.duration_seconds = 0, 0.0
         self.damaged_seconds: list[tuple[float, float]] = []
         self.shape_changes: list[int] = []
-        self._shape = 0.0
+        self.size, self._shape = Size(0, 0), 0.0
 
     def __call__(self, timed: TimedFrame, frame: Frame) -> None:
         self.frames, self.duration_seconds = frame.number + 1, timed.end_seconds
+        if not frame.number:
+            self.size = display_size(timed)
         if timed.is_damaged:
             goes_on = self.damaged_seconds and self.damaged_seconds[-1][1] == timed.seconds
             start_seconds = self.damaged_seconds.pop()[0] if goes_on else timed.seconds
@@ -127,24 +155,23 @@ def detect_in(
     tally = _Tally()
     problems: list[str] = []
     found = detector.examine(FrameFeed(reader, detector.input_size, [tally, *observers]), windowing, problems)
-    detection = Detection(
-        segments=found.candidates,
-        scores=found.scores,
+    return Detection.of(
+        found,
         duration=tally.duration_seconds,
         frames=tally.frames,
         fps=float(reader.fps),
+        width=tally.size.width,
+        height=tally.size.height,
         timecode=start_timecode(reader.container),
         damage=reader.damage,
         problems=problems,
         damaged_seconds=tally.damaged_seconds,
         shape_changes=tally.shape_changes,
     )
-    return detection.at(THRESHOLD)
 
 
 def timed_detection(video: Path | bytes, detector: Detector, windowing: Windowing) -> tuple[Detection, float]:
     """Also returns the seconds that it took."""
     started = time.perf_counter()
     with VideoReader(video, draft=True) as reader:
-        detection = detect_in(reader, detector, windowing)
-    return detection.model_copy(update={"scores": None}), time.perf_counter() - started
+        return detect_in(reader, detector, windowing), time.perf_counter() - started

@@ -26,13 +26,13 @@ class Scores:
     Attributes:
         times: In seconds.
         probabilities: Of each of `CLASSES`, for the step into the frame.
-        is_blank: Whether the frame is one plain colour.
+        is_held: Whether the frame is one plain colour, and the same as the frame before.
         calibration: That of the model which gave them.
     """
 
     times: np.ndarray
     probabilities: np.ndarray
-    is_blank: np.ndarray
+    is_held: np.ndarray
     calibration: Calibration = field(default_factory=Calibration)
 
     @property
@@ -48,7 +48,7 @@ class Scores:
                 format_version=_FORMAT_VERSION,
                 times=self.times,
                 probabilities=self.probabilities,
-                is_blank=self.is_blank,
+                is_held=self.is_held,
                 calibration=self.calibration.model_dump_json(),
             )
 
@@ -60,6 +60,6 @@ class Scores:
                 if file["format_version"] != _FORMAT_VERSION:
                     raise ValueError(f"this release reads format version {_FORMAT_VERSION}")
                 calibration = Calibration.model_validate_json(str(file["calibration"]))
-                return cls(file["times"], file["probabilities"], file["is_blank"], calibration)
+                return cls(file["times"], file["probabilities"], file["is_held"], calibration)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(str(path), f"not a file of scores: {error}") from None

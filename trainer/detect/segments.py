@@ -4,13 +4,14 @@ Candidates do not depend on the threshold. So a lower one only ever adds segment
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from trainer.detect.calibration import Traits, log_odds
 from trainer.detect.scores import CLASSES, CUTS, GRADUALS, Scores
+from trainer.detect.windows import runs
 from transitions.labels import Segment
 
 THRESHOLD = 0.5
@@ -19,7 +20,11 @@ _FAINTEST = 0.03
 _EDGE_SHARE = 0.45
 """A span reaches as far as its steps have this share of its peak."""
 _MAX_GAP_SECONDS, _MAX_HOLD_SECONDS, _EDGE_SECONDS = 0.25, 2.05, 0.1
+_FAINT_FADE_SECONDS, _FLASH_SECONDS = 0.4, 0.2
+"""The last frames of a fade look blank already, and a blank that is very short is a flash."""
 _SURE_GRADUAL = 0.8
+_TRACE, _MOST_REACH_SECONDS = 0.08, 2.0
+_NO_CANDIDATE = 0.003
 _MOVING = [CLASSES.index(name) for name in ("jump_cut", "wipe", "slide", "zoom", "distort")]
 
 
@@ -56,6 +61,29 @@ def segments_of(scores: Scores, threshold: float = THRESHOLD) -> list[Segment]:
     return segments
 
 
+def video_score(found: Sequence[Segment], scores: Scores) -> float:
+    """The probability that a video with these candidates holds any transition."""
+    return round(scores.calibration.video(video_traits(found)), 4)
+
+
+def video_traits(found: Sequence[Segment]) -> Traits:
+    """The surest candidate speaks for the video, since the others in a restless shot are no further evidence."""
+    return Traits(log_odds(max([_NO_CANDIDATE, *(segment.score or 0 for segment in found)])))
+
+
+def reaches_of(found: Sequence[Segment], scores: Scores) -> dict[int, tuple[float, float]]:
+    """By its start frame, how far each gradual candidate could reach: until the scores show no trace of it."""
+    is_clear = scores.probabilities[:, GRADUALS].sum(1) < _TRACE
+    clear = np.r_[0, np.flatnonzero(is_clear), len(is_clear)]
+    reaches = {}
+    for start, end in (segment.frames for segment in found):
+        if end - start > 1:
+            first, last = clear[clear.searchsorted(start, "right") - 1], clear[clear.searchsorted(end, "right")] - 1
+            earliest, latest = scores.times[start] - _MOST_REACH_SECONDS, scores.times[end] + _MOST_REACH_SECONDS
+            reaches[start] = float(max(earliest, scores.times[first])), float(min(latest, scores.times[last]))
+    return reaches
+
+
 def candidates(scores: Scores) -> list[Candidate]:
     """Everything that may be a transition, in order. Each step that is likelier than not lies in one."""
     return _Finder(scores).candidates()
@@ -65,10 +93,29 @@ class _Finder:
     def __init__(self, scores: Scores) -> None:
         self._scores, self._times = scores, scores.times
         self._cut, self._gradual = (scores.probabilities[:, kind].sum(1, dtype=np.float32) for kind in (CUTS, GRADUALS))
+        self._free_blank_shots()
         self._change = self._cut + self._gradual
         self._is_taken = np.zeros(len(self._times) + 1, bool)
         """By step, with one past the end."""
         self._is_taken[[0, -1]] = True
+
+    def _free_blank_shots(self) -> None:
+        """A blank is a shot, and no part of a fade, if it is long or lies between hard cuts."""
+        count, gradual = len(self._times), self._gradual
+        for start, stop in runs(self._scores.is_held):
+            ends = [(end, outside) for end, outside in ((start - 1, start - 2), (stop, stop + 1)) if 0 < end < count]
+            hard_ends = [
+                end
+                for end, outside in ends
+                if not 0 < outside < count or gradual[outside] < 0.5 or self._scores.is_held[outside]
+            ]
+            seconds = self._times[stop - 1] - self._times[max(start - 1, 0)]
+            if seconds > _MAX_HOLD_SECONDS + _FAINT_FADE_SECONDS or (
+                seconds >= _FLASH_SECONDS and len(hard_ends) == len(ends)
+            ):
+                gradual[start:stop] = 0
+                self._cut[hard_ends] += gradual[hard_ends]
+                gradual[hard_ends] = 0
 
     def candidates(self) -> list[Candidate]:
         spans = list(self._gradual_spans())
@@ -112,7 +159,8 @@ class _Finder:
 
     def _candidate(self, steps: range) -> Candidate:
         start, end, own = steps.start - 1, steps.stop - 1, slice(steps.start, steps.stop)
-        kind, totals = CUTS if len(steps) == 1 else GRADUALS, self._scores.probabilities[own].sum(0, dtype=np.float32)
+        kind = CUTS if len(steps) == 1 else GRADUALS
+        totals = self._scores.probabilities[own].sum(0, dtype=np.float32)
         # The surer half of a span speaks for it: its faint ends are always in doubt.
         raw_score = float(np.sort(self._change[own])[len(steps) // 2 :].mean())
         moves = float(totals[_MOVING].sum() / totals[1:].sum())
@@ -141,5 +189,5 @@ class _Finder:
 
     def _is_held(self, earlier: Candidate, later: Candidate) -> bool:
         hold_seconds = self._times[later.start_frame] - self._times[earlier.end_frame]
-        is_blank = self._scores.is_blank[earlier.end_frame : later.start_frame + 1]
-        return bool(hold_seconds <= _MAX_HOLD_SECONDS and is_blank.mean() >= 0.8)
+        is_held = self._scores.is_held[earlier.end_frame + 1 : later.start_frame + 1]
+        return bool(len(is_held) and hold_seconds <= _MAX_HOLD_SECONDS and is_held.mean() >= 0.8)

@@ -2,18 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from trainer.detect.blanks import THUMBNAIL, BlankFinder
+from trainer.detect.clean import CAUTION, unclean_spans
 from trainer.detect.detection import Detection, Detector, Findings, FrameFeed, detect_in
 from trainer.detect.windows import Frame, Windowing, runs
 from transitions.errors import InputError
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size
+from transitions.video.container import name_of
 from transitions.video.reader import TimedFrame, VideoReader
 
 # A detector's ends of a slow transition can be a few frames short, and a source must be clean.
@@ -43,7 +45,7 @@ class Survey:
     """PySceneDetect's, if it was asked."""
 
 
-def survey(path: Path, detector: Detector, windowing: Windowing, *, second_opinion: bool = False) -> Survey:
+def survey(path: Path | bytes, detector: Detector, windowing: Windowing, *, second_opinion: bool = False) -> Survey:
     """Decodes the video at `path` once, for `detector` and all other measurements."""
     times, is_damaged, blanks, cuts = [], [], BlankFinder(), []
 
@@ -94,20 +96,28 @@ class Mined(NamedTuple):
     damage: Sequence[str]
 
 
-def mine(path: Path, detector: Detector, windowing: Windowing) -> Mined:
-    """What `detector` and PySceneDetect both find clean in the video at `path`, less blanks and damage."""
-    seen = survey(path, detector, windowing, second_opinion=True)
+def mine(video: Path | bytes, detector: Detector, windowing: Windowing, threshold: float = CAUTION) -> Mined:
+    """What `detector` and PySceneDetect both find clean in the `video`, less blanks and damage."""
+    seen = survey(video, detector, windowing, second_opinion=True)
     if seen.detection.problems:
-        raise InputError(path, seen.detection.problems[0])
-    return _between(seen, [*seen.detection.segments, *seen.second_cuts])
+        raise InputError(name_of(video), seen.detection.problems[0])
+    return _between(seen, [*unclean_spans(seen.detection, threshold), *seen.second_cuts])
+
+
+def survey_with(video: Path | bytes, known: Detection) -> Survey:
+    """A survey of the `video` in which the transitions are the `known` ones. No detector has a say."""
+    seen = survey(video, _NoDetector(), Windowing())
+    seconds = seen.detection.duration
+    if known.duration and abs(known.duration - seconds) > max(1, 0.05 * known.duration):
+        raise InputError(name_of(video), f"lasts {seconds:.1f} s, and its labels are for {known.duration:.1f} s")
+    taken = {name: getattr(known, name) for name in ("segments", "doubts", "reaches", "is_scored")}
+    return replace(seen, detection=seen.detection.model_copy(update=taken))
 
 
 def labelled_shots(path: Path, labels: VideoLabels) -> Mined:
-    """What its `labels` leave clean in the video at `path`, less blanks and damage. No detector has a say."""
-    seen = survey(path, _NoDetector(), Windowing())
-    if labels.duration and abs(labels.duration - seen.detection.duration) > max(1, 0.05 * labels.duration):
-        raise InputError(path, f"lasts {seen.detection.duration:.1f} s, and its labels are for {labels.duration:.1f} s")
-    return _between(seen, [*labels.segments, *labels.ignore])
+    """What its `labels` leave clean in the video at `path`, less blanks and damage."""
+    seen = survey_with(path, Detection.labelled(labels))
+    return _between(seen, seen.detection.segments)
 
 
 def _between(seen: Survey, transitions: Iterable[Segment]) -> Mined:

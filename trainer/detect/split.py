@@ -1,26 +1,23 @@
-"""Cuts a video into clips: first which frames, from a survey, and then their encoding."""
+"""Which frames of a video make its clips."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
-from pathlib import Path
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from trainer.detect.clean import CAUTION, chance_of_dirt, unclean_spans
 from trainer.detect.shots import Survey
 from trainer.detect.windows import runs
-from transitions.errors import InputError
-from transitions.video.encoder import Encoding, VideoWriter
-from transitions.video.normalise import Normaliser, display_size, own_colours
-from transitions.video.reader import TimedFrame, VideoReader
-from transitions.video.sound import SAMPLE_RATE, SoundReader, sound_tracks
+from trainer.scoring.std import SpanIndex
+from transitions.labels import Segment
 
-_SLACK_SECONDS = 1e-4
+_SLACK_SECONDS = 1e-3
 _FLASH_SECONDS = 0.2
 """Inside a shot, a blank that is no longer than this belongs to it."""
-_KEPT_SOUND_TAGS = ("language", "title", "handler_name")
+_BESIDE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,83 +27,74 @@ class Limits:
     min_seconds: float = 0.0
     max_seconds: float = math.inf
     """A longer shot becomes several clips."""
+    threshold: float = CAUTION
 
 
-def plan_clips(seen: Survey, limits: Limits) -> list[range]:
-    """The frames of each clip: what lies between transitions and changes of shape, less blanks and damage."""
+class PlannedClip(NamedTuple):
+    frames: range
+    transition_before: str
+    transition_after: str
+    """Empty where the clip ends for another reason, such as the video's own end."""
+    score: float | None
+    """The probability that it holds a transition, if a model has scored the video."""
+
+
+def clean_shots(seen: Survey, limits: Limits) -> list[range]:
+    """The frames that lie between transitions and changes of shape, less blanks and damage."""
     times, usable = seen.times, ~seen.is_damaged
     borders = {0, len(usable), *seen.detection.shape_changes}
-    for segment in seen.detection.segments:
-        margin_seconds = limits.margin_seconds - _SLACK_SECONDS
-        left_out = np.searchsorted(times, [segment.start_time - margin_seconds, segment.end_time + margin_seconds])
-        usable[slice(*left_out)] = False
-        borders.add(segment.frames[1])
-    clips: list[range] = []
+    margin_seconds = limits.margin_seconds - _SLACK_SECONDS
+    for span in unclean_spans(seen.detection, limits.threshold):
+        first, stop = np.searchsorted(
+            times, [span.start_time - margin_seconds, span.end_time + margin_seconds]
+        ).tolist()
+        usable[first:stop] = False
+        borders.add(min(stop, len(usable)))
+    shots = []
     for first, stop in pairwise(sorted(borders)):
         is_kept = usable[first:stop].copy()
         for start, end in runs(seen.is_blank[first:stop]):
             is_inside = start > 0 and end < len(is_kept) and is_kept[start - 1] and is_kept[end]
             if not is_inside or times[first + end] - times[first + start] > _FLASH_SECONDS + _SLACK_SECONDS:
                 is_kept[start:end] = False
-        for start, end in runs(is_kept):
-            clips += _pieces(range(first + start, first + end), times, limits.max_seconds)
-    return [clip for clip in clips if times[clip.stop] - times[clip.start] >= limits.min_seconds - _SLACK_SECONDS]
+        shots += [range(first + start, first + end) for start, end in runs(is_kept)]
+    return shots
 
 
-def _pieces(shot: range, times: np.ndarray, max_seconds: float) -> Iterator[range]:
+def pieces(shot: range, times: np.ndarray, limits: Limits) -> Iterator[range]:
+    """The `shot`, in as many clips as its length calls for. One that is too short is dropped."""
     first = shot.start
     while first < shot.stop:
-        fitting = int(np.searchsorted(times, times[first] + max_seconds + _SLACK_SECONDS, "right")) - 1
+        fitting = int(np.searchsorted(times, times[first] + limits.max_seconds + _SLACK_SECONDS, "right")) - 1
         stop = min(max(fitting, first + 1), shot.stop)
-        yield range(first, stop)
+        if is_allowed(range(first, stop), times, limits) or (stop == first + 1 and not limits.min_seconds):
+            yield range(first, stop)
         first = stop
 
 
-def clip_frames(reader: VideoReader, clips: Iterable[range]) -> Iterator[tuple[TimedFrame, Iterator[TimedFrame]]]:
-    """For each of `clips`, which are in order: its first frame, and all its frames, to be used up before the next."""
-    frames, position = reader.frames(), 0
-
-    def take(count: int) -> Iterator[TimedFrame]:
-        taken = 0
-        for frame in islice(frames, count):
-            taken += 1
-            yield frame
-        if taken < count:
-            raise InputError(reader.name, "changed while it was being read")
-
-    for clip in clips:
-        own = islice(take(clip.stop - position), clip.start - position, None)
-        first, position = next(own), clip.stop
-        yield first, chain([first], own)
+def is_allowed(clip: range, times: np.ndarray, limits: Limits) -> bool:
+    seconds = times[clip.stop] - times[clip.start]
+    return bool(limits.min_seconds - _SLACK_SECONDS <= seconds <= limits.max_seconds + _SLACK_SECONDS)
 
 
-def write_clips(path: Path, clips: Sequence[range], targets: Sequence[Path], encoding: Encoding, comment: str) -> None:
-    """Encodes the `clips` of the video at `path` as `targets`, each tagged with `comment`.
+def described(clips: Sequence[range], shots: Sequence[range], seen: Survey, limits: Limits) -> Iterator[PlannedClip]:
+    """Each of the `clips`, which were taken from the `shots`, with what lies beside it and in it."""
+    spans = sorted(unclean_spans(seen.detection, limits.threshold), key=lambda span: span.start_time)
+    doubts = seen.detection.at(limits.threshold).doubts
+    span_index, doubt_index = (SpanIndex([(s.start_time, s.end_time) for s in each]) for each in (spans, doubts))
+    shot_starts, reach_seconds = [shot.start for shot in shots], limits.margin_seconds + _BESIDE_SECONDS
 
-    A clip keeps its own size, timing and colours, and every sound track.
-    """
-    with ExitStack() as stack:
-        reader = stack.enter_context(VideoReader(path))
-        sounds = [stack.enter_context(SoundReader(path, track)) for track in sound_tracks(path)]
-        tags = [{k: v for k, v in sound.stream.metadata.items() if k in _KEPT_SOUND_TAGS} for sound in sounds]
-        for target, (first, frames) in zip(targets, clip_frames(reader, clips)):
-            size, colours = display_size(first), own_colours(first.raw)
-            normalise = Normaliser(size, fit="pad", matrix=colours.matrix)
-            next_sample = round(first.seconds * SAMPLE_RATE)
-            with VideoWriter(
-                target,
-                size,
-                reader.fps,
-                encoding,
-                sound_tracks=tags,
-                time_base=reader.time_base,
-                colours=colours,
-                comment=comment,
-            ) as writer:
-                for frame in frames:
-                    writer.write(normalise(frame), frame.seconds - first.seconds, frame.end_seconds - first.seconds)
-                    end_sample = round(frame.end_seconds * SAMPLE_RATE)
-                    while sounds and next_sample < end_sample:
-                        samples = min(end_sample - next_sample, SAMPLE_RATE)  # a slide may show for an hour
-                        writer.write_sound([sound.read(next_sample, samples) for sound in sounds])
-                        next_sample += samples
+    def surest_type(start_seconds: float, end_seconds: float) -> str:
+        near: list[Segment] = [spans[number] for number in span_index.touching(start_seconds, end_seconds)]
+        return max(near, key=lambda span: span.score or 1).transition_type or "unknown" if near else ""
+
+    previous = None
+    for clip, following in zip(clips, [*clips[1:], None]):
+        shot = shots[int(np.searchsorted(shot_starts, clip.start, "right")) - 1]
+        start, end = seen.times[shot.start], seen.times[shot.stop - 1]
+        before = "" if previous and previous.start in shot else surest_type(start - reach_seconds, start)
+        after = "" if following and following.start in shot else surest_type(end, end + reach_seconds)
+        inside = doubt_index.touching(seen.times[clip[0]] + _SLACK_SECONDS, seen.times[clip[-1]] - _SLACK_SECONDS)
+        score = chance_of_dirt(doubts[number] for number in inside) if seen.detection.is_scored else None
+        yield PlannedClip(clip, before, after, score)
+        previous = clip

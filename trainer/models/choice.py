@@ -50,6 +50,10 @@ class ModelChoice:
         return VlmCard(size=None, time_decimals=1, prompt=prompt["prompt"])
 
     @property
+    def scores_frames(self) -> bool:
+        return self.model != BASELINE and not self.vlm_card
+
+    @property
     def files(self) -> list[Path]:
         """All that the model is made of."""
         prompt_files = [Path(self.prompt_file)] if self.prompt_file else []

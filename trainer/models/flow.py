@@ -1,7 +1,8 @@
 """Dense optical flow, with OpenCV's DIS."""
 
+import threading
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 _WHEEL_RADIUS = 255
 
 
-@cache
-def _solver(finest_scale: int) -> cv2.DISOpticalFlow:
+@lru_cache(maxsize=64)
+def _solver(finest_scale: int, thread: int) -> cv2.DISOpticalFlow:
+    """It works in buffers of its own, so threads must not share one."""
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     solver.setFinestScale(finest_scale)
     solver.setGradientDescentIterations(8)
@@ -23,7 +25,7 @@ def backward_flow(lumas: np.ndarray, finest_scale: int) -> np.ndarray:
     Flow is solved at 1 / 2**`finest_scale` of the frames' size.
     """
     flow = np.zeros((*lumas.shape, 2), np.float32)
-    solver = _solver(finest_scale)
+    solver = _solver(finest_scale, threading.get_ident())
     for frame in range(1, len(lumas)):
         flow[frame] = solver.calc(lumas[frame], lumas[frame - 1], None)  # type: ignore[call-overload]
     return flow

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 
 from trainer.scoring import comparison, std
+from trainer.scoring.clips import clip_scores
 from trainer.scoring.std import Scores
 from transitions.errors import UsageError
 from transitions.io.tables import format_table
@@ -33,6 +34,8 @@ class Report:
     by_type: dict[str, Scores]
     iou_f1: Scores
     classic: Scores
+    clean_clips: Scores
+    """Of the clips of a second or more that `split` would cut: how many, the share dirty, and the share kept."""
 
     def files(self, dataset_name: str, summary_file: str = SUMMARY_FILE) -> dict[str, str]:
         """The text of each of the benchmark's files, by its path below the folder for scores."""
@@ -66,7 +69,11 @@ class Report:
             "classic F1": self.classic["f1"],
             "real-time factor": self.real_time_factor,
         }
-        return "\n".join([*lines, "", ", ".join(f"{name} {_shown(value)}" for name, value in extras.items())])
+        lines += ["", ", ".join(f"{name} {_shown(value)}" for name, value in extras.items())]
+        if count := self.clean_clips["clips"]:
+            dirty, kept = (self.clean_clips[name] or 0 for name in ("dirty", "kept"))
+            lines.append(f"{count:,} clips of 1 s or more: {dirty:.1%} dirty, {kept:.1%} of the clean footage kept")
+        return "\n".join(lines)
 
 
 def _shown(value: float | None) -> str:
@@ -79,7 +86,9 @@ def score(
     method_name: str,
     run_seconds: float | None = None,
     ignored_types: Collection[str] = (),
+    left_out: Mapping[str, VideoLabels] | None = None,
 ) -> Report:
+    """`left_out` is what `split` would cut away, if that is more than the `predictions`."""
     videos = list(comparison.compare(truth, predictions, ignored_types).values())
     if not videos:
         raise UsageError("there are no videos to score")
@@ -105,4 +114,5 @@ def score(
         by_type={name: {column: row[column] for column in recall_columns} for name, row in by_type.items()},
         iou_f1=comparison.iou_f1(videos),
         classic=comparison.classic(videos),
+        clean_clips=clip_scores(truth, left_out or predictions),
     )

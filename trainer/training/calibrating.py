@@ -1,19 +1,23 @@
 """Fits a model's calibration to labelled videos that it was not trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from trainer.detect.calibration import Calibration, Traits
 from trainer.detect.detection import Detector, FrameFeed
 from trainer.detect.scores import Scores
-from trainer.detect.segments import candidates
+from trainer.detect.segments import candidates, segments_of, video_traits
 from trainer.detect.windows import Windowing
 from trainer.scoring.comparison import toucher
 from transitions.labels import Segment, VideoLabels
 from transitions.video.reader import VideoReader
 
-_SLACK_SECONDS = 0.1
+_SLACK_SECONDS, _CLIP_SECONDS = 0.1, 10
 
 
 class Outcome(NamedTuple):
@@ -36,17 +40,29 @@ def outcomes_of(scores: Scores, labels: VideoLabels) -> list[Outcome]:
     return outcomes
 
 
-def examine_outcomes(video: Path | bytes, labels: VideoLabels, detector: Detector) -> list[Outcome]:
+def scores_of(video: Path | bytes, detector: Detector) -> Scores:
     with VideoReader(video, draft=True) as reader:
         scores = detector.examine(FrameFeed(reader, detector.input_size), Windowing(), []).scores
     assert scores
-    return outcomes_of(scores, labels)
+    return scores
 
 
-def fit_calibration(outcomes: Iterable[Outcome], prior: Calibration) -> Calibration:
-    """With few `outcomes`, it stays near the `prior`."""
-    outcomes, curves = list(outcomes), {}
-    for name, curve in prior:
+def fit_calibration(videos: Sequence[tuple[Scores, VideoLabels]], prior: Calibration) -> Calibration:
+    """With few labelled `videos`, it stays near the `prior`."""
+    outcomes, curves = [outcome for video in videos for outcome in outcomes_of(*video)], {}
+    for name in ("cut", "gradual"):
         own = [outcome for outcome in outcomes if outcome.is_cut == (name == "cut")]
-        curves[name] = curve.fitted([outcome.traits for outcome in own], [outcome.is_true for outcome in own])
-    return Calibration(**curves)
+        curves[name] = getattr(prior, name).fitted([each.traits for each in own], [each.is_true for each in own])
+    fitted = prior.model_copy(update=curves)
+    clips = [clip for scores, labels in videos for clip in _clips(replace(scores, calibration=fitted), labels)]
+    return fitted.model_copy(update={"video": prior.video.fitted([t for t, _ in clips], [held for _, held in clips])})
+
+
+def _clips(scores: Scores, labels: VideoLabels) -> Iterator[tuple[Traits, bool]]:
+    """The video in pieces as long as scraped clips are, and whether each holds a transition."""
+    found, true_in, ignored = segments_of(scores, 0), toucher(labels.segments), toucher(labels.ignore)
+    edges = np.linspace(0, scores.times[-1], 1 + max(1, round(scores.times[-1] / _CLIP_SECONDS)))
+    for start, end in pairwise(edges.tolist()):
+        clip = Segment(start_time=start, end_time=end)
+        if true_in(clip) or not ignored(clip):
+            yield video_traits([each for each in found if each.touches(clip)]), true_in(clip) is not None

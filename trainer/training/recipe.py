@@ -110,8 +110,8 @@ class Evaluation(Section):
     sets: dict[str, Videos | None] = {}
     before: bool = False
     """Also score the model as it was before training."""
-    calibrate_on: str | None = None
-    """One of the sets. A compact model's scores are fitted to it, so it is no test set."""
+    calibrate_on: list[str] = []
+    """Some of the sets. A compact model's scores are fitted to them, so they are no test sets."""
     max_videos: Count = 500
     window_seconds: float | None = None
     stride_seconds: float | None = None
@@ -127,10 +127,10 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _can_calibrate(self) -> Self:
-        if name := self.evaluation.calibrate_on:
+        for name in self.evaluation.calibrate_on:
             videos = self.evaluation.sets.get(name)
             if not videos or videos.split == "test" or not isinstance(self.model, CompactModel):
-                raise ValueError("calibrate_on names an evaluation set that is no test split, for a compact model")
+                raise ValueError("calibrate_on names evaluation sets that are no test splits, for a compact model")
         return self
 
 

@@ -1,7 +1,8 @@
 """Output files that a person may also make or edit. A command replaces only what it wrote itself, as it wrote it."""
 
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -49,26 +50,29 @@ class Outputs:
             if (mark := self._mark_of(name)) and mark in _read_record(self._record).get(name, ()):
                 (self.folder / name).unlink(missing_ok=True)
             return
-        data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        old, new = self._mark_of(name), self._mark(data)
-        if old != new:
-            self._require_own(name, old)
-        write_json(self._record, _read_record(self._record) | {name: [new, old]})
+        with self.replacing(name) as scratch:
+            scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
+        """Yields a scratch path that becomes the file if the block succeeds."""
         with replacing(self.folder / name) as scratch:
-            scratch.write_bytes(data)
+            yield scratch
+            old, new = self._mark_of(name), self._mark(scratch)
+            if old != new:
+                self._require_own(name, old)
+            write_json(self._record, _read_record(self._record) | {name: [new, old]})
 
     def adopt(self, *names: str) -> None:
         """Takes these files as our own. Release 0.1.0 kept no record."""
         write_json(self._record, _read_record(self._record) | {name: [self._mark_of(name)] for name in names})
 
-    def _mark(self, data: bytes) -> str:
-        return f"{self._command} {hashlib.sha256(data).hexdigest()}"
+    def _mark(self, path: Path) -> str:
+        """Empty where there is nothing to lose."""
+        return f"{self._command} {_sha256(path)}" if path.is_file() and path.stat().st_size else ""
 
     def _mark_of(self, name: str) -> str:
-        """Empty where there is nothing to lose."""
-        path = self.folder / name
-        data = path.read_bytes() if path.is_file() else b""
-        return self._mark(data) if data else ""
+        return self._mark(self.folder / name)
 
     def _require_own(self, name: str, mark: str) -> None:
         if mark and not self._overwrite and mark not in _read_record(self._record).get(name, ()):
@@ -76,6 +80,11 @@ class Outputs:
                 f"{self.folder / name} is not as `engine {self._command}` wrote it, so it is left alone; "
                 "move it, choose another --out, or pass --overwrite"
             )
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type, unused-ignore]
 
 
 def _read_record(path: Path) -> dict[str, list[str]]:
@@ -88,6 +97,6 @@ def written_by(path: Path) -> str | None:
     """The command that wrote a file, if it is still as that left it."""
     for record in (sidecar(path, _RECORD), path.with_name(_RECORD)):
         for mark in _read_record(record).get(path.name, ()):
-            if mark.endswith(hashlib.sha256(path.read_bytes()).hexdigest()):
+            if mark and mark.endswith(_sha256(path)):
                 return mark.split()[0]
     return None

@@ -4,15 +4,17 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from transitions.errors import InputError
 from transitions.io.files import read_text, write_text
 
 _SEPARATORS = ",;\t|"
-_MAX_TITLE_LINES = 20
+MAX_TITLE_LINES = 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _TIME = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+) ?s?", re.IGNORECASE)
 
@@ -36,30 +38,43 @@ def column_of(heading: str, columns: Columns) -> str:
 
 def read_table(path: Path, columns: Columns, required: Sequence[str]) -> Rows:
     """The rows below the first line that has headings for all the `required` columns."""
-    text = read_text(path)
+
+    def names_of(cells: list[str]) -> list[str]:
+        return [column_of(cell, columns) for cell in cells]
+
+    lines = io.StringIO(read_text(path))
     try:
-        separator, header_line, names = _find_header(path, text, columns, required)
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        for row in rows:
-            if rows.line_num <= header_line or not "".join(row).strip():
-                continue
-            if "".join(row[len(names) :]).strip():
-                raise InputError(path, f"line {rows.line_num} has {len(row)} cells, and the header {len(names)}")
-            yield rows.line_num, {name: _unguard(cell.strip()) for name, cell in zip(names, row) if cell.strip()}
-    except csv.Error as error:
-        raise InputError(path, f"not a readable table: {error}") from None
+        headings, rows = table_rows(path, lines, lambda cells: set(required) <= set(names_of(cells)))
+    except NoHeader:
+        raise NoHeader(path, f"found no header row with the columns: {', '.join(required)}") from None
+    names = names_of(headings)
+    if repeated := [name for name in columns if names.count(name) > 1]:
+        raise InputError(path, f"more than one column could be '{repeated[0]}'")
+    for line, cells in rows:
+        if any(cells[len(names) :]):
+            raise InputError(path, f"line {line} has {len(cells)} cells, and the header {len(names)}")
+        yield line, {name: cell for name, cell in zip(names, cells) if cell}
 
 
-def _find_header(path: Path, text: str, columns: Columns, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    for number, line in enumerate(text.split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES], 1):
+def table_rows(
+    file: str | Path, lines: Iterator[str], is_header: Callable[[list[str]], bool]
+) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The headings in the first of the `lines` that `is_header`, and each row below with its line's number."""
+
+    def rows(reader: Any, header_line: int) -> Iterator[tuple[int, list[str]]]:
+        try:
+            for row in reader:
+                if any(cells := [_unguard(cell.strip()) for cell in row]):
+                    yield header_line + reader.line_num, cells
+        except csv.Error as error:
+            raise InputError(file, f"line {header_line + reader.line_num}: not a readable table: {error}") from None
+
+    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
         for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-            names = [column_of(cell, columns) for cell in cells]
-            if set(required) <= set(names):
-                if repeated := [name for name in columns if names.count(name) > 1]:
-                    raise InputError(path, f"line {number}: more than one column could be '{repeated[0]}'")
-                return separator, number, names
-    raise NoHeader(path, f"found no header row with the columns: {', '.join(required)}")
+            if is_header(headings := [cell.strip() for cell in cells]):
+                return headings, rows(csv.reader(lines, delimiter=separator, skipinitialspace=True), number)
+    raise NoHeader(file, "found no header row")
 
 
 @contextmanager
@@ -81,12 +96,16 @@ def parse_seconds(text: str) -> float:
     return int(match[1] or 0) * 3600 + int(match[2] or 0) * 60 + float(match[3])
 
 
+def guarded(row: Iterable[object]) -> list[object]:
+    """A spreadsheet would run a file name such as "=cmd()" as a formula."""
+    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+
+
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    # A spreadsheet would run a file name such as "=cmd()" as a formula.
-    writer.writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    writer.writerows(map(guarded, rows))
     return text.getvalue()
 
 

@@ -32,13 +32,15 @@ def source_tag(source: str) -> str:
     return _SOURCE_TAG + source
 
 
-def identify(path: Path) -> Content:
+def identify(video: Path | bytes) -> Content:
     """Reads the whole file. A fingerprint is `short` followed by the start of the file's SHA-256."""
-    size_bytes = require_file(path).st_size
+    size_bytes = len(video) if isinstance(video, bytes) else require_file(video).st_size
     sampled, whole = hashlib.sha256(str(size_bytes).encode()), hashlib.sha256()
     tag, tail = None, b""
     # One system call for a small file: between threads, each costs more than the hashing.
-    with io.BytesIO(path.read_bytes()) if size_bytes <= _CHUNK_BYTES else path.open("rb", buffering=0) as file:
+    if isinstance(video, Path) and size_bytes <= _CHUNK_BYTES:
+        video = video.read_bytes()
+    with io.BytesIO(video) if isinstance(video, bytes) else video.open("rb", buffering=0) as file:
         while chunk := file.read(_CHUNK_BYTES):
             whole.update(chunk)
             tag = tag or _TAGGED.search(tail + chunk[:_TAG_BYTES]) or _TAGGED.search(chunk)

@@ -27,7 +27,7 @@ VIDEO_SUFFIXES = _suffixes(
 _STILL_SUFFIXES = _suffixes("jpg jpeg png webp bmp tif tiff")
 _STILL_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"RIFF", b"BM", b"II", b"MM")
 # FFmpeg may find a stream of pictures inside these.
-_ARCHIVE_SUFFIXES = _suffixes("tar zip pdf docx pptx xlsx parquet npy npz pickle pt safetensors onnx sqlite")
+_ARCHIVE_SUFFIXES = _suffixes("tar tgz gz zip pdf docx pptx xlsx parquet npy npz pickle pt safetensors onnx sqlite")
 _TEXT_BYTES = bytes([9, 10, 11, 12, 13, *range(32, 256)])
 _NAMES_TO_SHOW = 10
 
@@ -94,13 +94,20 @@ def _refuse_folder(error: OSError) -> None:
     raise InputError(error.filename, str(error.strerror))
 
 
-def footage_below(folder: Path, probe: Probe = _probe_here, *, stills: bool = False) -> dict[Path, Kind]:
-    """The videos below a folder, and perhaps the `stills`, in order. All that is left out is logged."""
+def footage_below(
+    folder: Path, probe: Probe = _probe_here, *, stills: bool = False, also: tuple[str, ...] = ()
+) -> dict[Path, Kind]:
+    """The videos below a folder, perhaps the `stills`, and `also` files with those endings, in order.
+
+    All that is left out is logged.
+    """
     left_out: dict[str, list[Path]] = defaultdict(list)
     found: dict[Path, Kind] = {}
     others: dict[str, list[Path]] = defaultdict(list)
     for path, kind in kinds_of(sorted(walk(folder, left_out)), probe).items():
-        if kind == "other" or (kind == "still" and not stills):
+        if path.name.lower().endswith(also):
+            found[path] = kind
+        elif kind == "other" or (kind == "still" and not stills):
             others[path.suffix.lower()].append(path)
         elif kind == "still" and written_by(path):
             left_out["our own output"].append(path)
@@ -139,12 +146,18 @@ def video_id(path: Path, folder: Path) -> str:
 
 def videos_by_id(given: Iterable[Path], probe: Probe = _probe_here) -> dict[str, Path]:
     """The videos of all the files and folders given. Two with the same id are refused."""
-    videos: dict[str, Path] = {}
+    owners: dict[str, str] = {}
     for root in given:
-        folder = root if root.is_dir() else root.parent
         for path in expand(root, probe):
-            name = video_id(path, folder)
-            other = videos.setdefault(name, path)
-            if other != path and other.resolve() != path.resolve():
-                raise UsageError(f"{other} and {path} would both have the id '{name}'; rename one, or run them apart")
-    return videos
+            require_own_id(owners, video_id(path, root if root.is_dir() else root.parent), str(path))
+    return {name: Path(file) for name, file in owners.items()}
+
+
+def require_own_id(owners: dict[str, str], name: str, file: str) -> bool:
+    """Enters the `file` in `owners` under the id `name`, and says if it is new. Another with that id is refused."""
+    if name not in owners:
+        owners[name] = file
+        return True
+    if Path(owners[name]).resolve() != Path(file).resolve():
+        raise UsageError(f"{owners[name]} and {file} would both have the id '{name}'; rename one, or run them apart")
+    return False

@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from transitions.errors import InputError
 from transitions.io.files import read_text
-from transitions.io.tables import UNKNOWN, Rows, at_line, column_of, format_table, parse_seconds, read_table
+from transitions.io.growing import beside
+from transitions.io.tables import UNKNOWN, Rows, at_line, column_of, parse_seconds, read_table
 
 JSON_LIST_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"}) | JSON_LIST_SUFFIXES
@@ -50,7 +51,7 @@ class ListedShot(NamedTuple):
 def read_shot_list(path: Path) -> list[ListedShot]:
     """Reads the list at `path`. Relative paths start at its folder, or failing that at the current one."""
     is_json = path.suffix.lower() in JSON_LIST_SUFFIXES
-    locate = cache(lambda name: _locate(name, path.parent))
+    locate = cache(lambda name: locate_listed(name, path.parent))
     shots, has_times, doubt = [], False, None
     for line, row in _json_rows(path) if is_json else read_table(path, _COLUMNS, ["path"]):
         with at_line(path, line):
@@ -58,7 +59,9 @@ def read_shot_list(path: Path) -> list[ListedShot]:
             shots.append(ListedShot(locate(row["path"]), start or 0.0, end))
             missing_times = (start, end).count(None)
             has_times |= not missing_times
-            unread = _unread_numbers(row, has_start=start is not None) if missing_times else []
+            # The list of a folder of clips carries its manifest's columns, none of which times a clip.
+            is_doubtful = missing_times and f"{UNKNOWN}source_first_frame" not in row
+            unread = _unread_numbers(row, has_start=start is not None) if is_doubtful else []
             if named := [heading for heading in unread if _SOUNDS_TIMED.search(heading.lower())]:
                 raise ValueError(_not_understood(named[0]))
             if unread and len(unread) >= missing_times:
@@ -105,7 +108,8 @@ def _not_understood(heading: str) -> str:
     return f"the column '{heading}' is not understood, and may hold times; {advice}"
 
 
-def _locate(name: str, folder: Path) -> Path:
+def locate_listed(name: str, folder: Path) -> Path:
+    """The file that a list in `folder` means by `name`."""
     # A byte of a name that is not UTF-8 is written as an escape, such as \udce9.
     unescaped = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)
     spellings = dict.fromkeys((name, unescaped, name.replace("\\", "/")))
@@ -128,18 +132,16 @@ def _json_rows(path: Path) -> Rows:
         yield line, row
 
 
-def format_shot_list(path: Path, shots: Iterable[ListedShot], damage: Mapping[Path, str]) -> str:
-    """The text of the list at `path`. Its paths are relative to it, so the two can move together.
+def listed_path(file: Path, shot_list: Path) -> str:
+    """How a `shot_list` names a `file`: relative to itself, so that the two can move together."""
+    return Path(os.path.relpath(file.parent.resolve() / file.name, shot_list.resolve().parent)).as_posix()
 
-    If any file has `damage`, a further column says so in that file's rows.
-    """
-    header, folder = ["path", "start", "end"], path.resolve().parent
-    if damage:
-        header.append("source_damage")
-    rows = []
-    for file, start, end in shots:
-        name = Path(os.path.relpath(file.parent.resolve() / file.name, folder)).as_posix()
-        rows.append([name, round(start, 6), end and round(end, 6), damage.get(file, "")][: len(header)])
-    if path.suffix.lower() in JSON_LIST_SUFFIXES:
-        return "".join(json.dumps(dict(zip(header, row))) + "\n" for row in rows)
-    return format_table(header, rows)
+
+@lru_cache(maxsize=1024)
+def _is_read(heading: str) -> bool:
+    return not column_of(heading, _COLUMNS).startswith(UNKNOWN)
+
+
+def beside_shots(columns: Mapping[str, Any], own: Iterable[str]) -> dict[str, Any]:
+    """A manifest's `columns` for a shot list. None may pass for its path or times, or one of its `own` columns."""
+    return beside(columns, frozenset({*own, *filter(_is_read, columns)}))

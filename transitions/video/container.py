@@ -27,8 +27,13 @@ _OPTIONS = {
 }
 
 
-def open_container(source: Path | bytes, name: str) -> InputContainer:
-    """Opens a file or a file's bytes. Errors call it `name`."""
+def name_of(source: Path | bytes) -> str:
+    return str(source) if isinstance(source, Path) else "video"
+
+
+def open_container(source: Path | bytes, name: str = "") -> InputContainer:
+    """Opens a file or a file's bytes. Errors call it `name`; by default its path."""
+    name = name or name_of(source)
     if isinstance(source, Path):
         require_file(source)
     # An absolute path cannot be taken for a protocol such as "http:".

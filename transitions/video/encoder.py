@@ -31,13 +31,35 @@ class Encoding(Section):
     crf: Annotated[int, Field(ge=0, le=51)] | None = None
     x264_preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"] | None = None
 
-    def x264_options(self) -> dict[str, str]:
+    def x264_options(self, more: Sequence[str] = ()) -> dict[str, str]:
         # A key frame at each cut would mark it for anyone who reads the bit stream.
-        tools = ["scenecut=0", *REPEATABLE_X264]
+        tools = ["scenecut=0", *REPEATABLE_X264, *more]
         if not self.x264_preset:
             tools.append(_TUNED_TOOLS)
         rate = {"qp": str(_DEFAULT_QUANTISER)} if self.crf is None else {"crf": str(self.crf)}
         return {"preset": self.x264_preset or "ultrafast", "x264-params": ":".join(tools), **rate}
+
+
+def hdr_metadata(frame: av.VideoFrame) -> list[str]:
+    """x264's options for the frame's mastering display and light levels, from FFmpeg's structs of 32-bit numbers."""
+    options = []
+    if (display := frame.side_data.get("MASTERING_DISPLAY_METADATA")) is not None:
+        numbers = np.frombuffer(bytes(display), np.int32)
+        if numbers[20] and numbers[21]:  # it has primaries and luminance
+            values = numbers[0:20:2] / numbers[1:20:2] * np.r_[[50_000] * 8, 10_000, 10_000]
+            rx, ry, gx, gy, bx, by, wx, wy, darkest, brightest = values.round().astype(int).tolist()
+            options.append(
+                f"mastering-display=G({gx},{gy})B({bx},{by})R({rx},{ry})WP({wx},{wy})L({brightest},{darkest})"
+            )
+    if (levels := frame.side_data.get("CONTENT_LIGHT_LEVEL")) is not None:
+        options.append("cll={},{}".format(*np.frombuffer(bytes(levels), np.uint32)[:2]))
+    return options
+
+
+def _frame_of(picture: Picture) -> av.VideoFrame:
+    if picture.dtype == np.uint8:
+        return av.VideoFrame.from_numpy_buffer(picture, format="yuv420p")
+    return av.VideoFrame.from_ndarray(picture, format="yuv420p10le")
 
 
 class VideoWriter:
@@ -52,6 +74,7 @@ class VideoWriter:
         time_base: The unit of the time stamps; by default one frame.
         colours: How the pictures are to be tagged.
         comment: The file's comment tag.
+        deep: For 10-bit pictures: x264's options for their HDR metadata, which may be none.
     """
 
     def __init__(
@@ -65,14 +88,19 @@ class VideoWriter:
         time_base: Fraction | None = None,
         colours: Colours = PICTURE_COLOURS,
         comment: str = "",
+        deep: Sequence[str] | None = None,
     ) -> None:
         file = str(target.absolute()) if isinstance(target, Path) else target
         self._container = av.open(file, "w", format="mp4", options={"fflags": "+bitexact"})
         if comment:
             self._container.metadata["comment"] = comment
-        self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options())
+        self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options(deep or ()))
         codec = self._video.codec_context
-        codec.width, codec.height, codec.pix_fmt, codec.thread_count = *size, "yuv420p", 1
+        codec.width, codec.height, codec.pix_fmt, codec.thread_count = (
+            *size,
+            "yuv420p" if deep is None else "yuv420p10le",
+            1,
+        )
         codec.colorspace, codec.color_primaries, codec.color_trc = colours
         codec.color_range = LIMITED_RANGE
         self._time_base = codec.time_base = self._video.time_base = time_base or 1 / fps
@@ -87,7 +115,7 @@ class VideoWriter:
 
     def write(self, picture: Picture, seconds: float | None = None, end_seconds: float | None = None) -> None:
         """Shows the picture from `seconds` to `end_seconds`; by default after the last one, at the nominal rate."""
-        frame = av.VideoFrame.from_numpy_buffer(picture, format="yuv420p")
+        frame = _frame_of(picture)
         ticks = self._next_ticks if seconds is None else round(seconds / self._time_base)
         frame.pts, frame.time_base = ticks, self._time_base
         self._next_ticks = ticks + self._frame_ticks if end_seconds is None else round(end_seconds / self._time_base)

@@ -44,9 +44,17 @@ def _matrix_of(frame: av.VideoFrame) -> int:
     return BT709 if is_hd and frame.colorspace != BT470 else BT601
 
 
-def own_colours(frame: av.VideoFrame) -> Colours:
-    """The tags nearest to the frame's own that an 8-bit copy can have. What is untagged stays so, and plays alike."""
-    if frame.color_trc in _HDR_TRANSFERS:
+def is_deep(frame: av.VideoFrame) -> bool:
+    """Whether it is HDR, or has more than 8 bits."""
+    return frame.color_trc in _HDR_TRANSFERS or frame.format.components[0].bits > 8
+
+
+def own_colours(frame: av.VideoFrame, deep: bool = False) -> Colours:
+    """The tags nearest to the frame's own that a copy can have. What is untagged stays so, and plays alike.
+
+    Unless the copy is `deep`, it has 8 bits and HDR is tone-mapped.
+    """
+    if frame.color_trc in _HDR_TRANSFERS and not deep:
         return Colours(BT709)
     matrix = _matrix_of(frame)
     if frame.format.is_rgb or matrix == YCGCO:
@@ -87,9 +95,13 @@ class Normaliser:
         fit: What becomes of another shape: it is cropped to fill that size, padded with black, or stretched.
         draft: Give up exact colour and sharpness for speed.
         matrix: Of the pictures. UNTAGGED leaves the frames' values as they are.
+        deep: Give 10 bits, in uint16, and leave HDR as it is.
     """
 
-    def __init__(self, size: Size, *, fit: Fit = "crop", draft: bool = False, matrix: int = BT601) -> None:
+    def __init__(
+        self, size: Size, *, fit: Fit = "crop", draft: bool = False, matrix: int = BT601, deep: bool = False
+    ) -> None:
+        self._deep = deep
         self._size, self._fit, self._draft, self._matrix = size, fit, draft, matrix
         self._graphs: dict[tuple[object, ...], Graph] = {}
         self._last: tuple[av.VideoFrame, Picture] | None = None
@@ -101,7 +113,7 @@ class Normaliser:
             key = (raw.width, raw.height, frame.pixel_aspect, raw.format.name, raw.color_range, raw.interlaced_frame)
             key_and_tags = (*key, *tags)
             matrix = BT601 if self._draft else _matrix_of(raw)
-            is_hdr = raw.color_trc in _HDR_TRANSFERS and not self._draft
+            is_hdr = raw.color_trc in _HDR_TRANSFERS and not (self._draft or self._deep)
             # The scaler refuses tags that it has no formula for, even where it need not convert them.
             if not raw.format.is_rgb:
                 raw.colorspace = BT601 if matrix == YCGCO else matrix
@@ -160,7 +172,7 @@ class Normaliser:
             flags = f"flags={'area' if self._draft else 'bicubic'}{options}"
             return [
                 ("scale", f"{size}:out_range=tv:out_color_matrix={_MATRIX_NAMES[matrix]}:{flags}"),
-                ("format", "yuv420p"),
+                ("format", "yuv420p10le" if self._deep else "yuv420p"),
             ]
 
         wanted = self._matrix

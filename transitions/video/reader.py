@@ -15,7 +15,7 @@ import numpy as np
 
 from transitions.errors import InputError
 from transitions.io.files import file_stamp
-from transitions.video.container import MAX_PIXELS, is_indexed, open_container, video_stream
+from transitions.video.container import MAX_PIXELS, is_indexed, name_of, open_container, video_stream
 from transitions.video.decoding import Decoding, TimedFrame
 from transitions.video.timeline import Recording, Timeline, packets_of, scan
 
@@ -36,11 +36,15 @@ class VideoReader:
     """
 
     def __init__(self, source: Path | bytes, *, name: str = "", strict: bool = False, draft: bool = False) -> None:
-        self.name = name or (str(source) if isinstance(source, Path) else "video")
+        self.name = name or name_of(source)
         self.damage: list[str] = []
         self._source, self._strict, self._draft = source, strict, draft
         self._open()
         self.time_base = Fraction(self._stream.time_base or Fraction(1, 25))
+
+    @property
+    def stream(self) -> av.VideoStream:
+        return self._stream
 
     def _open(self) -> None:
         self.container, self._is_at_start = open_container(self._source, self.name), True
@@ -183,7 +187,7 @@ class VideoReader:
 
     def _decode_from(self, row: int) -> Iterator[TimedFrame]:
         timeline = self.timeline
-        packets = islice(self._packets_from(row), len(timeline.ticks) - row)  # first, since it may open the file anew
+        packets = islice(self.packets_from(row), len(timeline.ticks) - row)  # first, since it may open the file anew
         decoding = Decoding(
             self._stream, timeline, lambda ticks: self._report_damage(ticks - (timeline.origin_ticks or 0))
         )
@@ -197,7 +201,7 @@ class VideoReader:
         if timeline.missing and timeline.missing not in self.damage:
             self.damage.append(timeline.missing)
 
-    def _packets_from(self, row: int) -> Iterator[av.Packet]:
+    def packets_from(self, row: int) -> Iterator[av.Packet]:
         """The packets from that row of the timeline on. A seek counts only if it leads to that very packet."""
         timeline = self.timeline
         position, size = timeline.positions[row], timeline.sizes[row]
@@ -232,7 +236,7 @@ def duration_seconds(path: Path) -> float:
         return reader.duration_seconds
 
 
-def frame_rate(path: Path) -> float:
+def frame_rate(path: Path | bytes) -> float:
     with VideoReader(path) as reader:
         return float(reader.fps)
 

@@ -20,17 +20,17 @@ _MAX_LEAD_SECONDS = 5
 """How far apart a recording's sound and picture may begin."""
 
 
-def sound_tracks(path: Path) -> list[int]:
+def sound_tracks(path: Path | bytes) -> list[int]:
     """The stream numbers of the file's sound tracks that can be decoded."""
-    with open_container(path, str(path)) as container:
+    with open_container(path) as container:
         return [stream.index for stream in container.streams.audio if stream.codec_context is not None]
 
 
 class SoundReader:
     """Reads one of `sound_tracks`. Gaps and damaged packets are silence, so that whatever follows stays in sync."""
 
-    def __init__(self, path: Path, track: int) -> None:
-        self._path, self._container = path, open_container(path, str(path))
+    def __init__(self, path: Path | bytes, track: int) -> None:
+        self._path, self._container = path, open_container(path)
         self.stream = next(stream for stream in self._container.streams.audio if stream.index == track)
         self._blocks: Iterator[tuple[int, np.ndarray]] | None = None
         self._unfinished: tuple[int, np.ndarray] | None = None
@@ -81,13 +81,15 @@ class SoundReader:
         with suppress(av.FFmpegError):  # the file ends early, which the picture's reader reports
             if from_seconds > 0 and len(recordings) == 1 and is_indexed(self._container):
                 self._container.seek(int((from_seconds - recordings[0].offset_seconds) * av.time_base))
-            for packet, recording, seconds in _placed(packets_of(self._container, self.stream), recordings):
+            for packet, recording, seconds in placed_packets(packets_of(self._container, self.stream), recordings):
                 if seconds >= from_seconds - _MAX_LEAD_SECONDS:
                     with suppress(av.FFmpegError):
                         yield from ((frame, recording) for frame in self.stream.decode(packet))
 
 
-def _placed(packets: Iterator[av.Packet], recordings: list[Recording]) -> Iterator[tuple[av.Packet, Recording, float]]:
+def placed_packets(
+    packets: Iterator[av.Packet], recordings: list[Recording]
+) -> Iterator[tuple[av.Packet, Recording, float]]:
     """Each packet with its recording and its time on the timeline.
 
     Sound is stored a little before or after its picture, so it changes recording where its own clock breaks.

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from trainer.detect.detection import Findings
+from trainer.detect.scores import Scores
 from trainer.detect.segments import segments_of
 from trainer.detect.windows import Frame, Windowing
 from trainer.models.compact.inputs import network_inputs
@@ -46,5 +47,8 @@ class CompactDetector:
         scoring = self.scoring(windowing)
         for frame in frames:
             scoring.push(frame)
-        scores = scoring.finish()
+        return self.findings(scoring.finish())
+
+    @staticmethod
+    def findings(scores: Scores) -> Findings:
         return Findings(segments_of(scores, 0), scores)

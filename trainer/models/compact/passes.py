@@ -18,7 +18,7 @@ _SLOW_SECONDS = 2.4
 """The slow pass speaks only for transitions that last this long."""
 _SLOW_EDGE, _FOUND_SHARE = 0.4, 0.85
 _JOLT_LEVELS, _JOLT_RATIO = 10, 3
-_BLANK_SPREAD_LEVELS = 2.5
+_BLANK_SPREAD_LEVELS, _STILL_LEVELS = 2.5, 1.0
 
 
 class _Pass:
@@ -83,8 +83,8 @@ class Scoring:
                 _add_slow_transitions(probabilities, self._for_every_frame(*self._slow.finish(self._last)), times)
             probabilities[0] = 0  # nothing leads to the first frame
             probabilities[:, 0] = 1 - probabilities[:, 1:].sum(1)
-        is_blank = np.array(self._spreads) <= _BLANK_SPREAD_LEVELS
-        return Scores(times, probabilities.clip(0, 1), is_blank, self._card.calibration)
+        is_held = (np.array(self._spreads) <= _BLANK_SPREAD_LEVELS) & (np.array(self._differences) < _STILL_LEVELS)
+        return Scores(times, probabilities.clip(0, 1), is_held, self._card.calibration)
 
     def _for_every_frame(self, numbers: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """A step over several frames is gradual in all of them, but a cut only in the one that changes most."""

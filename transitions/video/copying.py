@@ -1,0 +1,173 @@
+"""Cuts clips without encoding: from a key frame up to another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from heapq import merge
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from transitions.video.clips import KEPT_SOUND_TAGS
+from transitions.video.container import open_container
+from transitions.video.reader import VideoReader
+from transitions.video.sound import placed_packets, sound_tracks
+from transitions.video.timeline import packets_of
+
+# What players take in an MP4. Matroska holds any other.
+_MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3", "ac3", "eac3", "opus", "flac", "alac"}
+_NEAR_SECONDS = 1e-6
+
+
+class Run(NamedTuple):
+    """Whole GOPs that follow each other."""
+
+    frames: range
+    rows: np.ndarray
+    """Of their packets on the timeline."""
+
+
+@dataclass(frozen=True)
+class _Gop:
+    rows: range
+    first_frame: int
+    """Its key frame."""
+    stop_frame: int
+    leading_frames: int
+    """Shown before its key frame. They lean on the GOP before, so a clip cannot begin with them."""
+
+
+class Copier:
+    """Copies from the `video` whose frames, as they were decoded, have these `times`."""
+
+    def __init__(self, video: Path | bytes, reader: VideoReader, times: np.ndarray) -> None:
+        self._video, self._reader, self._times = video, reader, times
+        timeline = reader.timeline
+        if timeline.origin_ticks is None:
+            next(reader.frames())
+        seconds = (timeline.ticks - timeline.origin_ticks) * float(timeline.time_base)
+        numbers = np.searchsorted(times[:-1], seconds - _NEAR_SECONDS).clip(max=len(times) - 2)
+        self._frames = np.where(timeline.is_shown & (np.abs(times[numbers] - seconds) < _NEAR_SECONDS), numbers, -1)
+        """By row, the frame that the packet shows, or -1."""
+        keys = [*np.flatnonzero(timeline.is_key).tolist(), len(numbers)]
+        self._gops = [gop for rows in pairwise(keys) if (gop := self._gop(range(*rows)))]
+        with open_container(video) as container:
+            codecs = [container.streams[track].codec_context.codec for track in sound_tracks(video)]
+        fits = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)} <= _MP4_CODECS
+        self.suffix = ".mp4" if fits else ".mkv"
+
+    def _gop(self, rows: range) -> _Gop | None:
+        """None if its packets are not a plain stretch of the frames that were examined."""
+        frames = self._frames[rows.start : rows.stop]
+        is_shown = self._reader.timeline.is_shown[rows.start : rows.stop]
+        if (
+            not is_shown.all()
+            or frames.min() < 0
+            or not np.array_equal(np.sort(frames), range(frames.min(), frames.max() + 1))
+        ):
+            return None
+        return _Gop(rows, int(frames[0]), int(frames.max()) + 1, int(frames[0] - frames.min()))
+
+    def runs(self, shots: Sequence[range], max_seconds: float, allows: Callable[[range], bool]) -> Iterator[Run]:
+        """The whole GOPs in each of the `shots`, in runs of at most `max_seconds` that it `allows`."""
+        starts = [gop.first_frame for gop in self._gops]
+        for shot in shots:
+            inside = [
+                gop
+                for gop in self._gops[slice(*np.searchsorted(starts, [shot.start, shot.stop]))]
+                if gop.stop_frame <= shot.stop
+            ]
+            groups: list[list[_Gop]] = []
+            for gop in inside:
+                follows = (
+                    groups
+                    and groups[-1][-1].rows.stop == gop.rows.start
+                    and groups[-1][-1].stop_frame == gop.first_frame - gop.leading_frames
+                )
+                if (
+                    not follows
+                    or self._times[gop.stop_frame] - self._times[groups[-1][0].first_frame] > max_seconds + 1e-3
+                ):
+                    groups.append([])
+                groups[-1].append(gop)
+            for first, last in ((group[0], group[-1]) for group in groups):
+                rows = np.arange(first.rows.start, last.rows.stop)
+                if allows(frames := range(first.first_frame, last.stop_frame)):
+                    yield Run(frames, rows[self._frames[rows] >= first.first_frame])
+
+    def write(self, runs: Sequence[Run], targets: Sequence[Path], comment: str) -> None:
+        """Writes the `runs`, which are in order, as `targets`, with every sound track and the `comment`."""
+        recordings = self._reader.recordings(0)
+        with ExitStack() as stack:
+            sounds = []
+            for track in sound_tracks(self._video):
+                container = stack.enter_context(open_container(self._video))
+                sounds.append(
+                    _Sound(
+                        container.streams[track],
+                        placed_packets(packets_of(container, container.streams[track]), recordings),
+                    )
+                )
+            packets = enumerate(self._reader.packets_from(0))
+            for run, target in zip(runs, targets):
+                layout = "mp4" if self.suffix == ".mp4" else "matroska"
+                with av.open(str(target.absolute()), "w", format=layout, options={"fflags": "+bitexact"}) as output:
+                    output.metadata["comment"] = comment
+                    start_seconds, end_seconds = self._times[[run.frames.start, run.frames.stop]]
+                    picture = self._pictures(
+                        packets, run, output.add_stream_from_template(self._reader.stream, opaque=True)
+                    )
+                    tracks = [sound.between(start_seconds, end_seconds, output) for sound in sounds]
+                    for packet in merge(picture, *tracks, key=lambda packet: packet.dts * packet.time_base):  # type: ignore[operator]
+                        output.mux(packet)
+
+    def _pictures(
+        self, packets: Iterator[tuple[int, av.Packet]], run: Run, stream: av.stream.Stream
+    ) -> Iterator[av.Packet]:
+        """Stamped from the timeline, since the file's own stamps may jump or be missing."""
+        time_base, frames = self._reader.time_base, self._frames[run.rows]
+        edges = np.round(
+            (self._times[run.frames.start : run.frames.stop + 1] - self._times[run.frames.start]) / float(time_base)
+        ).astype(int)
+        shown = edges[frames - run.frames.start]
+        decoded = edges[:-1] - (edges[:-1] - shown).max()
+        for wanted, frame, pts, dts in zip(
+            run.rows.tolist(), frames - run.frames.start, shown.tolist(), decoded.tolist()
+        ):
+            packet = next(packet for row, packet in packets if row == wanted)
+            packet.pts, packet.dts, packet.duration = pts, dts, int(edges[frame + 1] - edges[frame])
+            packet.stream, packet.time_base = stream, time_base
+            yield packet
+
+
+class _Sound:
+    """One track's packets, handed out clip by clip."""
+
+    def __init__(self, stream: av.stream.Stream, placed: Iterator[tuple[av.Packet, object, float]]) -> None:
+        self._stream, self._placed = stream, placed
+        self._waiting: list[tuple[av.Packet, object, float]] = []
+
+    def between(
+        self, start_seconds: float, end_seconds: float, output: av.container.OutputContainer
+    ) -> Iterator[av.Packet]:
+        stream = output.add_stream_from_template(self._stream, opaque=True)
+        stream.metadata.update({key: value for key, value in self._stream.metadata.items() if key in KEPT_SOUND_TAGS})
+        return self._packets(start_seconds, end_seconds, stream)
+
+    def _packets(self, start_seconds: float, end_seconds: float, stream: av.stream.Stream) -> Iterator[av.Packet]:
+        last_ticks = -1
+        with suppress(av.FFmpegError):  # the file ends early, which the picture's reader reports
+            while waiting := self._waiting or list(islice(self._placed, 1)):
+                packet, _, seconds = waiting[0]
+                if seconds >= end_seconds:
+                    self._waiting = waiting
+                    return
+                self._waiting = []
+                ticks = round((seconds - start_seconds) / packet.time_base)
+                if ticks > last_ticks:
+                    packet.pts = packet.dts = last_ticks = ticks
+                    packet.stream = stream
+                    yield packet
