@@ -1,6 +1,6 @@
-# Reproduces the bundled detector. docs/model-card.md has the commands that lay out data/bundled.
+# Reproduces the bundled detector, in two stages. docs/model-card.md has the commands.
 model:
-  init: data/bundled/first
+  init: runs/first
   architecture: {}   # the default, which adds to that of the first release
   row_frames: 144
 data:
@@ -31,7 +31,7 @@ data:
           disturbances:
             flash: {share: 0.07}
             passing_object: {share: 0.06}
-            fast_pan: {share: 0.09}
+            fast_pan: {share: 0.13}
             fast_zoom: {share: 0.05}
             flare: {share: 0.05}
             dropped_frames: {share: 0.05}
@@ -49,9 +49,10 @@ data:
             flicker: {share: 0.03}
             old_film: {share: 0.05, amount: [0.3, 1]}
             grain: {amount: [0, 0.6]}
-            repeated_frames: {share: 0.18}
+            repeated_frames: {share: 0.16}
+            codec_damage: {share: 0.22, amount: [0.2, 1]}
     slow:         # what the slow pass sees: long transitions, and everything else several times as fast
-      weight: 5
+      weight: 7
       synth:
         <<: *realistic
         fps: 4
@@ -70,7 +71,7 @@ data:
       weight: 3
       synth: {<<: *realistic, fps: 10, config: {shots: {per_video: [2, 5], max_seconds: 6}, transitions: {shares: {cut: 40, fade: 20, dip_to_black: 5, xfade: 8}}}}
     paper:
-      weight: 5
+      weight: 8
       synth:
         <<: *realistic
         preset: paper
@@ -86,15 +87,18 @@ data:
         config:
           shots: {single_shot_share: 0.6, per_video: [2, 2], max_seconds: 4}
           looks: {noise: {share: 0}, compression: {share: 0}}
-    wild: {weight: 17, videos: data/bundled/videos, labels: data/bundled/fit_wild.json}
-    clips: {weight: 17, videos: data/bundled/videos, labels: data/bundled/fit_clips.json}
+          finishes: {codec_damage: {share: 0.3, amount: [0.4, 1]}}
+    wild: {weight: 16, videos: data/bundled/videos, labels: data/bundled/fit_wild.json}
+    clips: {weight: 16, videos: data/bundled/videos, labels: data/bundled/fit_clips.json}
     edited: {weight: 3, videos: data/bundled/videos, labels: data/bundled/fit_edited.json}
-    mistakes: {weight: 7, videos: data/bundled/videos, labels: data/bundled/fit.json, mistakes_of: data/bundled/first}
+    mistakes: {weight: 6, videos: data/bundled/videos, labels: data/bundled/fit.json, mistakes_of: runs/first}
 training:
-  steps: 9600
+  steps: 6000
   batch_size: 8
-  learning_rate: 0.002
+  learning_rate: 0.0017
+  warmup_share: 0.015
 evaluation:
-  calibrate_on: [val]
+  calibrate_on: [val, paper]
   sets:
     val: {videos: data/bundled/videos, labels: data/bundled/val.json}
+    paper: {videos: data/bundled/paper_val, labels: data/bundled/paper_val/labels.json}   # long wipes, which val lacks

@@ -74,6 +74,8 @@ def home(tmp_path_factory):
         truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pair, 25) for pair in pairs])
     write_label_file(folder / "truth.json", truth)
     engine.detect(folder / "footage", out=folder / "transitions.json")
+    (folder / "manifest.csv").write_text("path\nfootage/a.mp4\nfootage/b.mp4\n")
+    engine.detect(folder / "manifest.csv", out=folder / "results.parquet")
     engine.fit(folder / "truth.json", out=folder / "mine.yaml")
     shutil.copy(folder / "footage" / "a.mp4", folder / "film.mp4")
     (folder / "clipshots" / "annotations").mkdir(parents=True)
@@ -124,7 +126,7 @@ def test_python_and_yaml(home, page, tmp_path, monkeypatch):
     monkeypatch.setattr(engine.api.synth, "synth", lambda n, **options: synth(2, **options | {"workers": 1}))
     if "data/synth/" in page.read_text():
         engine.synth(2, size="64x36")
-    for block in blocks_in(page, "python"):
+    for block in (block for block in blocks_in(page, "python") if "import ray" not in block):  # see test_cluster
         (script := tmp_path / "example.py").write_text(block)
         assert runpy.run_path(str(script))
     for block in blocks_in(page, "yaml"):

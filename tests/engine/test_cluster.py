@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
@@ -9,6 +10,7 @@ import pytest
 
 from tests.media import command, edit, snapshot, write_video
 from tests.servers import RAY_CLIENT, free_ports, kill_tree, listening_addresses, ray_node, wait_until
+from tests.test_docs import ROOT, blocks_in
 
 pytestmark = pytest.mark.xdist_group("ray")
 SYNTH = ("synth", "--n", 60, "--size", "64x36", "--shard-size", 5, "--no-screen")
@@ -68,6 +70,16 @@ def test_each_command_writes_the_bytes_of_a_local_run(head, tmp_path):
             finish(start(name, "../in", "--out", out, *flags, cwd=tmp_path / place, env=environment))
     assert len(snapshot(tmp_path / "local")) > 12
     assert snapshot(tmp_path / "ray") == snapshot(tmp_path / "local")
+
+
+def test_the_docs_example_runs_in_ray_data(head, tmp_path):
+    write_video(tmp_path / "footage" / "cut.mp4", edit(30, 30)[0], crf=18)
+    write_video(tmp_path / "footage" / "plain.mp4", edit(30)[0], crf=18)
+    (example,) = (block for block in blocks_in(ROOT / "docs" / "corpus.md", "python") if "import ray" in block)
+    program = example + "print([row['score'] > 0.5 for row in sorted(scored, key=lambda row: row['path'])])"
+    environment = os.environ | RAY_CLIENT | {"RAY_ADDRESS": head}
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, timeout=240)
+    assert b"[True, False]" in printed
 
 
 def test_a_crash_a_hang_and_an_unseen_folder_are_told_apart(head, tmp_path):

@@ -101,8 +101,13 @@ def _through_codec(pictures: Iterable[Picture], damage: Treatment, size: Size, f
     """A starved H.264 encode. Its key frames fall anywhere, and each renews the picture with a visible pulse."""
     rng = Random(damage.seed)
     # In a small picture a block covers more of the scene, so the same quantiser does more harm.
-    crf = 28 + 16 * damage.amount - 4 * max(0, math.log2(180 / min(size)))
-    tools = [f"keyint={rng.randint(8, 60)}", f"ipratio={rng.uniform(1.2, 3):.2f}", "scenecut=0", *REPEATABLE_X264]
+    crf = 28 + 18 * damage.amount - 2.5 * max(0, math.log2(180 / min(size)))
+    tools = [
+        f"keyint={round(8 * 7 ** rng.random())}",
+        f"ipratio={rng.uniform(1.2, 2.4):.2f}",
+        "scenecut=0",
+        *REPEATABLE_X264,
+    ]
     tools += rng.choice((["bframes=0"], ["bframes=3"])) + rng.choice(([], ["no-deblock=1"]))
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     assert isinstance(encoder, av.VideoCodecContext) and isinstance(decoder, av.VideoCodecContext)

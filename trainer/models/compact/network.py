@@ -95,6 +95,34 @@ def _silent(layer: nn.Conv1d | nn.BatchNorm2d) -> nn.Module:
     return layer
 
 
+class _Seams(nn.Module):
+    """Follows edges that span the picture, in images of time against column and against row."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.follow = nn.Sequential(
+            nn.Conv2d(3, 8, (3, 5), (1, 2), (1, 2)), nn.BatchNorm2d(8), nn.ReLU(),
+            nn.Conv2d(8, 16, 3, (1, 2), (4, 1), dilation=(4, 1)), nn.ReLU(),
+        )  # fmt: skip
+        self.enter = nn.Sequential(nn.BatchNorm1d(2 * (16 + 3)), _silent(nn.Conv1d(2 * (16 + 3), width, 1)))
+
+    def forward(self, luma: Tensor) -> Tensor:
+        coarse, features = luma[..., ::4, ::4].float(), []
+        unit = 0.25 * (coarse - coarse.mean((2, 3), keepdim=True)).abs().mean((2, 3), keepdim=True) + 3
+        for lines in (luma[:, :, 1::3], luma[..., 2::4].transpose(2, 3)):  # a few rows, and a few columns, are enough
+            levels = lines.contiguous() / unit
+            edge = (levels[..., 2:] - levels[..., :-2]).abs().clamp(max=1).mean(2)
+            changed = (levels - _frames_at(levels, -1)).abs().clamp(max=1).mean(2)[..., 1:-1]
+            passing = edge - torch.maximum(_frames_at(edge, -6), _frames_at(edge, 6))  # bars and door frames stay put
+            profiles = torch.stack([edge, passing, changed - changed.mean(-1, keepdim=True)], 1)
+            features += [
+                profiles.amax(-1),
+                self.follow(profiles.contiguous(memory_format=torch.channels_last)).amax(-1),
+            ]
+        entered: Tensor = self.enter(torch.cat(features, 1))
+        return entered
+
+
 class Network(nn.Module):
     """Takes batches of `network_inputs`, and returns logits of shape (batch, frames, classes)."""
 
@@ -115,6 +143,7 @@ class Network(nn.Module):
         if shape.motion_features:
             features = 9 * (6 if flow else 3) + _DISTANCE_FEATURES + 1
             self.enter_motion = nn.Sequential(nn.BatchNorm1d(features), _silent(nn.Conv1d(features, shape.width, 1)))
+        self.seams = _Seams(shape.width) if shape.seam_features else None
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.Conv1d(shape.width, shape.width, 3, padding=dilation, dilation=dilation, bias=False),
@@ -145,6 +174,8 @@ class Network(nn.Module):
         steps = self.enter(torch.cat([*learnt, fixed_features], -1).transpose(1, 2))
         if motion:
             steps = steps + self.enter_motion(motion[0].transpose(1, 2))
+        if self.seams is not None:
+            steps = steps + self.seams(inputs["luma"])
         for block in self.blocks:
             steps = steps + block(steps)
         logits: Tensor = self.classify(steps.relu()).transpose(1, 2)

@@ -30,6 +30,8 @@ class Architecture(Section):
     """Residual convolutions above the three that halve the picture."""
     motion_features: bool = True
     """Whether it is told the frame rate, and how each step compares with its neighbours."""
+    seam_features: bool = True
+    """Whether it follows straight edges that cross the whole picture, as those of wipes and slides do."""
     width: Annotated[int, Field(ge=8, le=1024)] = 96
     dilations: tuple[Annotated[int, Field(ge=1, le=256)], ...] = (1, 2, 4, 8, 16, 32, 3, 1, 2, 6, 12, 1)
     """One for each temporal block."""
@@ -40,7 +42,7 @@ class Architecture(Section):
 
 
 FIRST_ARCHITECTURE = Architecture(
-    slow_fps=None, picture_blocks=0, motion_features=False, dilations=(1, 2, 4, 8, 16, 32, 3, 1)
+    slow_fps=None, picture_blocks=0, motion_features=False, seam_features=False, dilations=(1, 2, 4, 8, 16, 32, 3, 1)
 )
 """That of every model of format version 1."""
 
