@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from engine.api.evaluate import evaluate as evaluate
     from engine.api.fit import fit as fit
     from engine.api.inspect import inspect as inspect
+    from engine.api.label import label as label
     from engine.api.mix import mix as mix
     from engine.api.relabel import relabel as relabel
     from engine.api.shots import shots as shots
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "fit",
     "inspect",
+    "label",
     "mix",
     "relabel",
     "shots",

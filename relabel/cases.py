@@ -1,6 +1,6 @@
 """A case: one label or one finding, what was done with it, and why."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -11,7 +11,7 @@ Action = Literal[
 ]
 
 _TIERS: dict[Action, int] = {
-    **dict.fromkeys(("kept", "accepted", "rejected"), 1),
+    "kept": 1,
     **dict.fromkeys(("moved", "resized", "merged"), 2),
     **dict.fromkeys(("unconfirmed", "added", "suspected"), 3),
     "disputed": 4,
@@ -27,10 +27,22 @@ class Case(BaseModel):
     family: str
     proposed: Pair | None = None
     """After a review: the span that was reviewed."""
+    evidence_tier: int | None = None
+    """After a review: its tier before. Settling one case says nothing of the footage around it."""
+
+    @classmethod
+    def reviewed(
+        cls, old: "Case | None", span: Pair, action: Action, family: str, proposed: Pair | None = None
+    ) -> Self:
+        """A person's decision on the `old` case, or with None on a place that had none."""
+        given, tier = (old.given, old.tier) if old else (None, _TIERS["added"])
+        return cls(
+            given=given, span=span, action=action, reason="review", family=family, proposed=proposed, evidence_tier=tier
+        )
 
     @property
     def tier(self) -> int:
-        return _TIERS[self.action]
+        return self.evidence_tier or _TIERS[self.action]
 
     @property
     def is_label(self) -> bool:

@@ -68,11 +68,9 @@ def cases_in(examination: Examination, clip: range) -> list[Case]:
 
 
 def tier_of(examination: Examination, clip: range) -> int:
-    cases = cases_in(examination, clip)
-    worst = max((case.tier for case in cases), default=1)
-    if any(case.is_reviewed for case in cases) and worst <= 2:
+    if examination.is_finished and not examination.damage:
         return 1
-    return max(worst, examination.best_tier)
+    return max([examination.best_tier, *(case.tier for case in cases_in(examination, clip))])
 
 
 def record_of(examined: Examined, clip: range, encoded: EncodedClip, source: str) -> Record:
@@ -107,8 +105,8 @@ def record_of(examined: Examined, clip: range, encoded: EncodedClip, source: str
         source=source,
         split=video.split,
         tier=tier_of(examination, clip),
-        labels_from="detector" if video.spans is None else "dataset",
-        complete=video.complete and not (video.is_held_out and video.spans is None),
+        labels_from="review" if examination.is_finished else "detector" if video.spans is None else "dataset",
+        complete=examination.is_finished or (video.complete and not (video.is_held_out and video.spans is None)),
         segments=[
             Segment.at_rate(start - clip.start, end - clip.start, encoded.fps, family)
             for (start, end), family in labelling.segments

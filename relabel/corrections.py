@@ -1,4 +1,4 @@
-"""A corrections file: the decisions made on the review page."""
+"""A corrections file: the decisions made on the review page of release 0.1.0."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -102,16 +102,7 @@ def apply(decisions: Sequence[Decision], cases: Sequence[Case], frames: int) -> 
         result = [case for case in result if case is not old]
         for case in result:
             if accepted and not case.is_reviewed and max(case.span[0], span[0]) < min(case.span[1], span[1]):
+                case.evidence_tier = case.tier
                 case.action, case.reason = "merged", OVERRULED
-        given, proposed = old.given if old else None, decision.proposed
-        result.append(
-            Case(
-                given=given,
-                span=span,
-                action="accepted" if accepted else "rejected",
-                reason="review",
-                family=family,
-                proposed=proposed,
-            )
-        )
+        result.append(Case.reviewed(old, span, "accepted" if accepted else "rejected", family, decision.proposed))
     return sorted(result, key=lambda case: case.span)

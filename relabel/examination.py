@@ -35,6 +35,8 @@ class Examination(BaseModel):
     """The best that its clips can reach without a review."""
     findings: list[Finding]
     damage: list[str] = []
+    is_finished: bool = False
+    """A person has been through it from end to end."""
     seconds_of: dict[int, float]
     """The times of the frames that its spans end on."""
 
@@ -62,7 +64,9 @@ class Examination(BaseModel):
             return self.repaired
         answers = [(case.answer, case) for case in self.cases if case.answer]
         segments = [(span, case.family if span == case.span else plain_family(span)) for span, case in answers]
-        return Labelling(sorted(segments), [(0, self.frames - 1)] if video.spans is None else [])
+        return Labelling(
+            sorted(segments), [(0, self.frames - 1)] if video.spans is None and not self.is_finished else []
+        )
 
     @property
     def given(self) -> Labelling:

@@ -52,6 +52,7 @@ class PublicVideo:
     def take(self, labels: VideoLabels) -> Self:
         """Sets its labels from an entry of a label file."""
         self.unit, self.spans = "seconds", [(span.start_time, span.end_time) for span in labels.segments]
+        self.complete = self.complete and labels.complete
         self.ignore = [(span.start_time, span.end_time) for span in labels.ignore]
         return self
 

@@ -58,8 +58,7 @@ def page():
     with sync_playwright() as playwright:
         page, errors = playwright.chromium.launch(executable_path=chromium).new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or errors.append(request)
-        )
+        local = ("file:", "data:", "blob:", "http://127.0.0.1:")
+        page.on("request", lambda request: request.url.startswith(local) or errors.append(request))
         yield page
         assert not errors

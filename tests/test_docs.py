@@ -21,8 +21,8 @@ from transitions.synthesis.settings import load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a cluster, a store, a large model or hours, and have tests of their own. Their options are still parsed.
-ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|smolvlm|TransVLM|bundled\.yaml|--corrections")
+# These need a person, a cluster, a store, a large model or hours, and have tests of their own.
+ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|smolvlm|TransVLM|bundled\.yaml|--corrections|^label ")
 SMALLER = {
     "synth": ["--n", "4", "--workers", "1"],
     "train": ["training.steps=2", "training.batch_size=2", "evaluation.before=false", "evaluation.max_videos=1"],

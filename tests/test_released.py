@@ -54,7 +54,7 @@ def test_a_relabelled_dataset_takes_its_corrections_and_a_video_that_was_missing
     assert {
         name: ([s.frames for s in entry.segments], entry.ignore) for name, entry in labels.items()
     } == dict.fromkeys(("a", "b", "late"), ([(29, 30)], []))
-    assert [record.tier for record in read_records(here / "relabelled")] == [1, 1, 1]
+    assert sorted(record.tier for record in read_records(here / "relabelled"))[-1] > 1  # nobody finished it
     assert len(json.loads((here / "relabelled" / "corrections.json").read_text())["decisions"]) == 2
 
 

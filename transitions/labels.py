@@ -62,6 +62,8 @@ class VideoLabels(BaseModel):
     duration: float | None = Field(default=None, ge=0)
     segments: list[Segment]
     ignore: list[Segment] = []
+    complete: bool = True
+    """False while nobody has been through the whole video, so that a stretch without a label may hold a transition."""
     damage: list[str] = []
     """What kept a detector from examining all of the video."""
 

@@ -37,7 +37,7 @@ def inspect(
         out: The page.
         labels: For videos, their label file; by default labels.json in their folder.
         predictions: A detector's label file. Its misses and false alarms then come first.
-        samples: The most filmstrips to draw.
+        samples: How many filmstrips to draw. Errors are all drawn, up to 1,000.
         workers: How many to draw at once; by default one for each core.
         overwrite: Replace `out` even if this function did not write it.
     """
@@ -57,8 +57,16 @@ def inspect(
         if not labels and not label_file.is_file():
             raise UsageError(f"{path} is not a dataset; for videos, give their label file with --labels")
         truth = read_label_file(label_file)
+        if path.is_file() and not truth.keys() & files.keys():  # its id may begin with its folders
+            names = [name for name in truth if path.resolve().with_suffix("").as_posix().endswith(f"/{name}")]
+            files = {max(names, key=len): path} if names else files
         if not truth.keys() & files.keys():
             raise UsageError(f"{label_file} names none of the videos in {path}, such as '{next(iter(files))}'")
+        if path.is_file():  # the label files may speak of other videos too
+            truth, predicted = (
+                {name: each[name] for name in files if name in each} for each in (truth, predicted or {})
+            )
+            predicted = predicted if predictions else None
         data, strips = labels_page(truth, predicted, {name: files.get(name, path / name) for name in truth}, samples)
     drawn = [*draw_strips(strips, dataset, workers), *failed]
     output.write(format_page(data | {"title": path.resolve().name, "strips": drawn}))

@@ -8,27 +8,27 @@ from pathlib import Path
 from engine.jobs.progress import log_skipped
 from engine.jobs.ray import on_ray
 from engine.jobs.state import State
-from engine.reports.review import review_page
 from engine.wiring.inputs import contents_of, probe
-from engine.wiring.relabelling import examine_all, pack_all
+from engine.wiring.relabelling import examine_all, pack_all, with_edits
 from relabel.audit import audit, format_audit
 from relabel.formats import read_dataset
 from relabel.leaks import without_leaks
 from relabel.packing import Packer
 from relabel.public import NOT_READ, Folder
 from relabel.results import RESULT_NAMES, result_files
+from relabel.review import EDITS_FOLDER, QUEUE_FILE, queued
 from relabel.store import DecisionStore
 from trainer.models.choice import ModelChoice
 from transitions.dataset.reader import Dataset, Layout, Manifest
 from transitions.dataset.writer import DatasetWriter
 from transitions.errors import InputError, UsageError
 from transitions.io.config import validate
-from transitions.io.files import printable, read_json
+from transitions.io.files import printable, read_json, write_text
 from transitions.io.storage import is_remote, locate
 from transitions.sources.inputs import footage_below
 from transitions.video.encoder import Encoding
 
-_REVIEW_FILE, _CALL_FILE = "review.html", ".call.json"
+CALL_FILE = ".call.json"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,6 @@ def relabel(
     clip_seconds: float = 10.0,
     max_side: int = 640,
     crf: int | None = None,
-    review_cases: int = 300,
     workers: int | None = None,
     ray: str | None = None,
     overwrite: bool = False,
@@ -64,25 +63,24 @@ def relabel(
     """Repairs a dataset's labels from the pixels, and writes it as clips in four tiers.
 
     Args:
-        dataset: The folder with the labels. With None and `corrections`, the run that made `out` is repeated.
+        dataset: The folder with the labels. With None, the run that made `out` is repeated, with any new edits.
         out: The relabelled dataset's folder or address. Another run redoes only the videos for which anything changed.
         videos: Where the videos are, if not in `dataset`.
-        corrections: A file of decisions saved from the review page.
+        corrections: A file of decisions saved from the review page of release 0.1.0.
         format: "shards" for WebDataset tars, or "files" for loose MP4 and JSON files.
         model: A compact model's folder; by default the bundled detector.
         clip_seconds: About how long a clip is.
         max_side: Larger videos are scaled down to this many pixels.
         crf: x264's quality, where 0 is lossless; by default a constant quantiser, which is faster.
-        review_cases: The most cases on the review page.
         workers: How many videos to work on at once; by default one for each core.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         overwrite: Use a folder that holds other files, and replace those that are in the way or have been edited.
     """
     folder = locate(out)
     if dataset is None:
-        if not corrections or not (folder / _CALL_FILE).is_file():
-            raise UsageError(f"name the dataset, or give --corrections and a relabelled --out ({folder} is not one)")
-        call = read_json(folder / _CALL_FILE) | {"corrections": corrections, "review_cases": review_cases}
+        if not (folder / CALL_FILE).is_file():
+            raise UsageError(f"name the dataset, or give a relabelled --out ({folder} is not one)")
+        call = read_json(folder / CALL_FILE) | {"corrections": corrections}
         return relabel(**call, out=out, workers=workers, ray=ray, overwrite=overwrite)
     root, video_root = Path(dataset), Path(videos or dataset)
     _check_folders(folder, root, video_root)
@@ -102,7 +100,7 @@ def relabel(
     present = without_leaks([(v, contents[v.path]) for v in public.videos if v.path in contents], public.findings)
     store = DecisionStore(folder, source, public.videos, present, Path(corrections) if corrections else None)
 
-    reports = [_CALL_FILE, _REVIEW_FILE, *RESULT_NAMES]
+    reports = [CALL_FILE, *RESULT_NAMES]
     with (
         on_ray(ray, [folder, choice.folder]),
         DatasetWriter(folder, manifest, overwrite=overwrite, reports=reports) as writer,
@@ -111,8 +109,10 @@ def relabel(
         decisions = store.save()
         places = {"dataset": root, "videos": video_root, "model": choice.folder}
         call = settings | {"format": format} | {key: str(path.resolve()) for key, path in places.items() if path}
-        writer.outputs.write(_CALL_FILE, json.dumps(call))
-        examined, failures = examine_all(present, decisions, choice, clip_seconds, workers, state)
+        writer.outputs.write(CALL_FILE, json.dumps(call))
+        examined, failures = examine_all(present, decisions, choice, workers, state)
+        write_text(writer.home / QUEUE_FILE, "".join(f"{queued(each).model_dump_json()}\n" for each in examined))
+        examined = [with_edits(each, writer.home / EDITS_FOLDER, clip_seconds) for each in examined]
         packer = Packer(Dataset(folder, manifest), source, max_side, encoding)
         skipped += failures + pack_all(examined, packer, writer, workers, state)
         writer.skip(skipped)
@@ -120,7 +120,6 @@ def relabel(
         files = dict(result_files(examined, findings))
         for name in RESULT_NAMES:
             writer.outputs.write(name, files.get(name))
-        writer.outputs.write(_REVIEW_FILE, review_page(source, store.snapshot_id, examined, review_cases, workers))
         tiers = Counter(row["tier"] for name in writer.finished for row in writer.rows(name))
     log_skipped(skipped, 10)
     actions = Counter(str(case.action) for each in examined for case in each.examination.cases)

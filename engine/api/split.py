@@ -175,7 +175,7 @@ def _task_for(state: State, earlier: EarlierDetections | None, entry: Entry) -> 
         return None
     detection = earlier.of(entry) if earlier else None
     is_unknown = earlier and not detection
-    fault = entry.fault or ("the detections have nothing on it" if is_unknown else _clash(state, entry))
+    fault = entry.fault or ("the detections lack it, or are not complete" if is_unknown else _clash(state, entry))
     identity = [entry.place.full_name, detection and detection.model_dump()]
     return task_of(replace(entry, fault=fault), Order(entry.id, entry.place, detection), identity=identity)
 

@@ -1,5 +1,8 @@
 """Commands that prepare training data and train."""
 
+import time
+import webbrowser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +38,12 @@ def train(recipe: Path, overrides: tuple[str, ...]) -> None:
     help="The relabelled dataset's folder, or s3://BUCKET/FOLDER.",
 )
 @click.option("--videos", type=options.EXISTING, help="Where the videos are, if not in DATASET.")
-@click.option("--corrections", type=options.FILE, help="Decisions saved from the review page.")
+@click.option("--corrections", type=options.FILE, help="Decisions saved from the review page of release 0.1.0.")
 @options.layout
 @options.model
 @click.option("--clip-seconds", default=10.0, help="About how long a clip is.")
 @click.option("--max-side", default=640, help="Larger videos are scaled down to this many pixels.")
 @click.option("--crf", type=int, help="x264 quality; 0 is lossless.")
-@click.option("--review-cases", type=click.IntRange(min=0), default=300, help="Most cases on the review page.")
 @options.workers
 @options.ray
 @options.overwrite
@@ -51,7 +53,7 @@ def relabel(**settings: Any) -> None:
     \b
     Examples:
       engine relabel clipshots/
-      engine relabel --corrections corrections.json
+      engine relabel --out data/relabel   # again, with the edits of `engine label`
     """
     result = engine.relabel(**settings)
     click.echo(result.report)
@@ -61,7 +63,7 @@ def relabel(**settings: Any) -> None:
         "\nLabels: " + (", ".join(f"{count:,} {action}" for action, count in result.actions.most_common()) or "none")
     )
     click.echo("Clips: " + ", ".join(f"{result.tiers[tier]:,} in tier {tier}" for tier in (1, 2, 3, 4)))
-    click.echo(f"{result.videos:,} videos in {settings['out']}; to settle the doubts, open review.html there")
+    click.echo(f"{result.videos:,} videos in {settings['out']}; to settle the doubts: engine label {settings['out']}")
     if result.skipped:
         raise click.ClickException(f"{len(result.skipped):,} videos are missing or unreadable; see skipped.csv there")
 
@@ -88,4 +90,29 @@ def mix(**settings: Any) -> None:
     )
 
 
-COMMANDS = (relabel, mix, train)
+@click.command(cls=options.Command)
+@click.argument("videos", type=options.DATASET, metavar="INPUT")
+@click.option(
+    "--labels", type=options.PATH, help="For videos: the label file to edit or begin.  [default: labels.json]"
+)
+@click.option("--model", metavar="PATH", help="The model that proposes transitions.  [default: the bundled detector]")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="On 127.0.0.1; 0 takes any that is free.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def label(no_browser: bool, **settings: Any) -> None:
+    """Label transitions in your browser: in videos, or in a relabelled dataset.
+
+    \b
+    Examples:
+      engine label footage/ --labels labels.json
+      engine label data/relabel
+    """
+    with engine.label(**settings) as editor, suppress(KeyboardInterrupt):
+        click.echo(editor.url)
+        click.echo("Every edit is saved at once. Press Ctrl-C here when you are done.", err=True)
+        if not no_browser:
+            webbrowser.open(editor.url)
+        while True:
+            time.sleep(3600)
+
+
+COMMANDS = (label, relabel, mix, train)

@@ -1,7 +1,8 @@
 """What the page of `engine inspect` shows of a dataset, or of videos with their labels."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,18 @@ import pyarrow.compute as pc
 
 from engine.reports.filmstrip import Strip
 from engine.reports.page import counts, histogram
-from trainer.scoring.comparison import Compared, compare, toucher
-from trainer.scoring.mistakes import SLACK_SECONDS, mistakes_in
+from trainer.scoring import std
+from trainer.scoring.comparison import Compared, compare, ends, toucher
+from trainer.scoring.mistakes import SLACK_SECONDS
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset
 from transitions.dataset.record import TIER_NAMES
+from transitions.effects import family_of
+from transitions.errors import InputError
 from transitions.labels import Segment, VideoLabels
 
 _STATUSES = ("miss", "false alarm", "found")
+_MOST_ERRORS = 1000
 Page = tuple[dict[str, Any], list[Strip]]
 
 
@@ -40,19 +45,25 @@ def dataset_page(dataset: Dataset, samples: int) -> Page:
     index = dataset.index
     segments = pc.list_flatten(index["segments"]).combine_chunks()
     owners = pc.list_parent_indices(index["segments"]).to_numpy()
-    starts, ends = (segments.field(name).to_numpy() for name in ("start_time", "end_time"))
+    starts, stops = (segments.field(name).to_numpy() for name in ("start_time", "end_time"))
     types = segments.field("transition_type")
     strips = []
     for position in spread(
         types.dictionary_encode().indices.to_numpy() * 8 + index["tier"].to_numpy()[owners], samples
     ):
         row, segment = dataset.row(owners[position]), Segment(**segments[position].as_py())
+        facts = {"name": _name(dataset, row), "type": segment.transition_type or "untyped", "tier": row["tier"]}
         strips.append(
-            Strip(row, {"label": segment}, {"name": row["key"], "type": segment.transition_type, "tier": row["tier"]})
+            Strip(row, {"label": segment}, facts | {"family": _family(segment.transition_type, row["source"])})
         )
     strips.sort(key=lambda strip: (strip.facts["type"], strip.facts["name"]))
     durations = index["duration"].to_numpy()
+    families: Counter[str] = Counter()
+    kinds = pa.table({"type": types, "source": index["source"].take(owners)})
+    for kind in kinds.group_by(["type", "source"], use_threads=False).aggregate([([], "count_all")]).to_pylist():
+        families[_family(kind["type"], kind["source"])] += kind["count_all"]
     charts = [
+        counts("Transitions by family", families),
         counts("Transitions by effect", _tally(types)),
         counts(
             "Videos by tier", {f"{tier} {TIER_NAMES[tier]}": count for tier, count in _tally(index["tier"]).items()}
@@ -60,11 +71,32 @@ def dataset_page(dataset: Dataset, samples: int) -> Page:
         counts("Videos by split", _tally(index["split"])),
         counts("Videos by source", _tally(index["source"])),
         counts("Disturbances (not labelled)", _tally(pc.list_flatten(index["disturbances"]))),
-        histogram("Transition length", ends - starts),
-        histogram("Time between transitions", (starts[1:] - ends[:-1])[owners[1:] == owners[:-1]]),
+        histogram("Transition length", stops - starts),
+        histogram("Time between transitions", (starts[1:] - stops[:-1])[owners[1:] == owners[:-1]]),
         histogram("Video length", durations),
     ]
-    return {"summary": _summary(len(index), len(segments), durations.sum()), "charts": charts}, strips
+    summary = f"{_summary(len(index), len(segments), durations.sum())} {_sample(len(strips), len(segments))}"
+    return {"summary": summary, "charts": charts}, strips
+
+
+def _family(effect: str | None, source: str) -> str:
+    """Only synthetic labels name an effect."""
+    return (family_of(effect) if source == "synth" else None) or effect or "untyped"
+
+
+def _name(dataset: Dataset, row: Row) -> str:
+    """A relabelled clip's key says nothing of where it came from."""
+    if row["source"] != "synth":
+        with suppress(InputError):
+            use = dataset.record(row).shots[0]
+            return f"{use.file} from {use.start_time:.1f} s ({row['key']})"
+    return str(row["key"])
+
+
+def _sample(shown: int, total: int) -> str:
+    if shown == total:
+        return ""
+    return f"The filmstrips are a sample of {shown:,} from {total:,}, in which rare types are as common as the rest."
 
 
 def _summary(videos: int, transitions: int, seconds: float) -> str:
@@ -72,11 +104,27 @@ def _summary(videos: int, transitions: int, seconds: float) -> str:
 
 
 def _outcomes(video: Compared) -> Iterator[tuple[str, dict[str, Segment]]]:
-    found = toucher(video.predicted, SLACK_SECONDS)
-    for segment in video.true:
-        match = found(segment)
-        yield ("found", {"truth": segment, "predicted": match}) if match else ("miss", {"truth": segment})
-    yield from (("false alarm", {"predicted": segment}) for segment in mistakes_in(video).false_alarms)
+    """As `engine eval` counts at a tolerance of 0.1 s: spans are widened, merged, and paired where they touch."""
+    sides = (video.true, video.predicted)
+    true, predicted = (std.prepare(map(ends, side), video.duration, SLACK_SECONDS) for side in sides)
+    true_at, predicted_at = map(toucher, sides)
+
+    def within(finder: Callable[[Segment], Segment | None], span: std.Span, side: list[Segment]) -> Segment:
+        return finder(Segment(start_time=span[0], end_time=span[1])) or side[-1]  # one that lies past the video's end
+
+    partners: dict[int, int] = {}
+    used: set[int] = set()
+    for guess, truth in std.pairs(predicted, true):
+        if truth not in partners and guess not in used:
+            partners[truth] = guess
+            used.add(guess)
+    for number, span in enumerate(true):
+        spans = {"truth": within(true_at, span, video.true)}
+        if number in partners:
+            spans["predicted"] = within(predicted_at, predicted[partners[number]], video.predicted)
+        yield "found" if number in partners else "miss", spans
+    for number in (number for number in range(len(predicted)) if number not in used):
+        yield "false alarm", {"predicted": within(predicted_at, predicted[number], video.predicted)}
 
 
 def labels_page(
@@ -98,17 +146,22 @@ def labels_page(
         facts = {"name": name, "status": status, "type": main.transition_type or "untyped"}
         facts |= {"note": "" if main.score is None else f"score {main.score:.2f}"}
         strips.append(Strip(video, spans, facts | ({} if isinstance(video, Path) else {"tier": video["tier"]})))
+    errors = [strip for strip in strips if strip.facts["status"] in _STATUSES[:2]]
+    others = [strip for strip in strips if strip.facts["status"] not in _STATUSES[:2]]
     chosen: list[Strip] = []
-    for wanted in ((*_STATUSES[:2], ""), _STATUSES[2:]):
-        group = [strip for strip in strips if strip.facts["status"] in wanted]
-        picks = spread([strip.facts["status"] + strip.facts["type"] for strip in group], samples - len(chosen))
+    for group, most in ((errors, max(samples, _MOST_ERRORS) if samples else 0), (others, samples - len(errors))):
+        picks = spread([strip.facts["status"] + strip.facts["type"] for strip in group], max(0, most))
         chosen += (group[position] for position in sorted(picks))
+    shown_errors = sum(strip.facts["status"] in _STATUSES[:2] for strip in chosen)
+    sample = _sample(len(chosen) - shown_errors, len(others))
+    if predicted is not None:
+        sample = f"{shown_errors:,} of the {len(errors):,} errors are drawn. {sample}"
     segments = [segment for labels in truth.values() for segment in labels.segments]
     durations = [labels.duration or 0 for labels in truth.values()]
     charts = [
-        counts("Outcomes, within 0.1 s", Counter(status for _, status, _ in entries if status)),
+        counts("Outcomes, at a tolerance of 0.1 s", Counter(status for _, status, _ in entries if status)),
         counts("Transitions by type", (segment.transition_type or "untyped" for segment in segments)),
         histogram("Transition length", [abs(segment.end_time - segment.start_time) for segment in segments]),
         histogram("Video length", durations),
     ]
-    return {"summary": _summary(len(truth), len(segments), sum(durations)), "charts": charts}, chosen
+    return {"summary": f"{_summary(len(truth), len(segments), sum(durations))} {sample}", "charts": charts}, chosen

@@ -17,27 +17,26 @@ function drawChart(parent, { title, bars }) {
   }
 }
 
-// The first span is marked below its frames, and any other above.
+// A true label is marked below its frames, and a detector's span above.
+const FOUND_ROLES = ["predicted", "detected"];
 function markSpans(strip) {
-  const spans = Object.entries(strip.spans);
-  const covers = (entry, frame) => Boolean(entry) && entry[1][0] <= frame && frame <= entry[1][1];
-  strip.figures.forEach((figure, place) => {
-    figure.classList.toggle("main", covers(spans[0], strip.frames[place]));
-    figure.classList.toggle("other", covers(spans[1], strip.frames[place]));
-  });
-  strip.keys.replaceChildren();
-  spans.forEach(([role, [start, end]], place) => {
-    add(strip.keys, "span", { className: place ? "key-other" : "key-main", textContent: `${role} ${start}–${end}` });
+  for (const [role, [start, end]] of Object.entries(strip.spans)) {
+    if (role === "whole video") continue;
+    const side = FOUND_ROLES.includes(role) ? "other" : "main";
+    strip.figures.forEach((figure, place) => {
+      if (start <= strip.frames[place] && strip.frames[place] <= end) figure.classList.add(side);
+    });
+    add(strip.keys, "span", { className: `key-${side}`, textContent: `${role} ${start}–${end}` });
     strip.keys.append(" ");
-  });
+  }
 }
 
 function drawStrip(parent, strip) {
   strip.element = add(parent, "article");
-  const header = (strip.header = add(strip.element, "header"));
+  const header = add(strip.element, "header");
   add(header, "b", { textContent: strip.type });
   const seconds = strip.seconds && strip.seconds.map((time) => time.toFixed(2)).join(" to ") + " s";
-  for (const text of [strip.status, strip.tier && `tier ${strip.tier}`, strip.name, seconds, strip.note]) {
+  for (const text of [strip.family !== strip.type && strip.family, strip.status, strip.tier && `tier ${strip.tier}`, strip.name, seconds, strip.note]) {
     if (text) add(header, "span", { textContent: text });
   }
   if (strip.error) return void add(header, "span", { className: "error", textContent: strip.error });
@@ -56,7 +55,7 @@ function drawStrip(parent, strip) {
 
 function drawFilters(nav) {
   const menus = [];
-  for (const fact of ["type", "tier", "status"]) {
+  for (const fact of ["family", "type", "tier", "status"]) {
     const values = [...new Set(data.strips.map((strip) => strip[fact]).filter(Boolean))].sort();
     if (!values.length) continue;
     const menu = add(add(nav, "label", { textContent: `${fact} ` }), "select", { id: fact, onchange: filter });

@@ -25,13 +25,13 @@ def histogram(title: str, seconds: Sequence[float] | np.ndarray) -> dict[str, An
     return {"title": title, "bars": list(zip(names, heights))[used[0] : used[-1] + 1] if len(used) else []}
 
 
-def format_page(data: dict[str, Any], scripts: Sequence[str] = ()) -> str:
-    """The page that shows `data`, with any further `scripts` from this folder."""
+def format_page(data: dict[str, Any]) -> str:
+    """The page that shows `data`."""
     # With "<" escaped, no file name can close the data's script element; the scripts only ever set text.
     payload = json.dumps(data).replace("<", "\\u003c")
-    style, *code = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js", *scripts))
+    style, code = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title></title><style>{style}</style><body>"
-        f'<script id="data" type="application/json">{payload}</script><script>{"".join(code)}</script></body></html>\n'
+        f'<script id="data" type="application/json">{payload}</script><script>{code}</script></body></html>\n'
     )

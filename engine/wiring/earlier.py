@@ -36,10 +36,14 @@ class EarlierDetections:
         self._stack.close()
 
     def of(self, entry: entries.Entry) -> Detection | None:
-        """None if the file has nothing on that video. Rows go by path first, since a manifest may have changed ids."""
+        """None unless the file covers that video. Rows go by path first, since a manifest may have changed ids."""
         by_path = self._index.get(f"/{entry.path}")
         name, labels, _ = by_path if by_path.identity else self._index.get(entry.id)
-        return self._detection_of(name, VideoLabels.model_validate(labels)) if labels else None
+        return (
+            self._detection_of(name, VideoLabels.model_validate(labels))
+            if labels and labels.get("complete", True)
+            else None
+        )
 
 
 @contextmanager

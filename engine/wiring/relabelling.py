@@ -10,10 +10,12 @@ from engine.jobs.state import State
 from engine.wiring.detection import gather_with_model
 from relabel.clips import Examined, divide
 from relabel.corrections import Decision
+from relabel.edits import EditLog
 from relabel.examination import Examination, examine
 from relabel.leaks import Identified
 from relabel.packing import Packer, Packing, join
 from relabel.public import PublicVideo
+from relabel.review import with_review
 from trainer.models.choice import ModelChoice
 from trainer.models.compact.detector import CompactDetector
 from transitions.dataset.writer import DatasetWriter
@@ -32,11 +34,10 @@ def examine_all(
     videos: Sequence[Identified],
     decisions: Mapping[str, Sequence[Decision]],
     choice: ModelChoice,
-    clip_seconds: float,
     workers: int | None,
     state: State,
 ) -> tuple[list[Examined], list[InputError]]:
-    """Examines the `videos`, with the `decisions` for their keys, and plans their clips. Also returns the failures."""
+    """Examines the `videos`, with the `decisions` for their keys. Also returns the failures."""
 
     def task(video: PublicVideo) -> Task[tuple[PublicVideo, Sequence[Decision]]]:
         own = decisions.get(video.key, [])
@@ -47,11 +48,18 @@ def examine_all(
     job = Job(partial(_examine, choice), tasks, result_type=Examination, title="Examining", total=len(videos))
     outcome = gather_with_model(choice, job, workers, state)
     examined = [
-        Examined(video, content, outcome.results[video.key], divide(outcome.results[video.key], clip_seconds))
+        Examined(video, content, outcome.results[video.key], [])
         for video, content in videos
         if video.key in outcome.results
     ]
     return examined, list(outcome.failures.values())
+
+
+def with_edits(examined: Examined, edits_folder: Path, clip_seconds: float) -> Examined:
+    """With what a person has done to it in the editor, and its clips planned."""
+    review = EditLog(edits_folder, examined.video.key).read(examined.content.fingerprint)
+    examination = with_review(examined.examination, review)
+    return examined._replace(examination=examination, clips=divide(examination, clip_seconds))
 
 
 def _cut(packer: Packer, scratch: Path, packing: Packing) -> WithFiles:

@@ -97,7 +97,7 @@ def test_a_persons_labels_are_followed_and_a_video_without_any_is_not_called_cle
         )
         result = engine.split([film, "other.mp4"], out="out", detections="l.json")
         assert spans_of(result.clips["film"]) == expected
-        assert [error.reason for error in result.skipped] == ["the detections have nothing on it"]
+        assert [error.reason for error in result.skipped] == ["the detections lack it, or are not complete"]
 
 
 def test_one_clean_shot_is_passed_through(here):

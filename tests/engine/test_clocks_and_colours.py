@@ -72,7 +72,7 @@ def test_each_clip_keeps_its_shape(here, change, size):
     video = joined(here / "in" / "v.ts", "-output_ts_offset", 4.08, "-vf", change)
     shapes = [read_pictures(here / clip.path)[0].shape for clip in engine.split(video, out="clips").clips["v"]]
     assert [(width, rows * 2 // 3) for rows, width in shapes] == [SIZE, SIZE, size, size]
-    engine.relabel("in", out="r", review_cases=0)
+    engine.relabel("in", out="r")
     last = read_pictures(Dataset(here / "r").sample_at(0).mp4)[-1][:72]
     assert (last[:, : 60 - size[0] // 2] < 20).all()  # between bars, and not stretched
 
@@ -84,7 +84,7 @@ def test_jittering_stamps_give_the_rate_that_the_frames_have(here, run, time_bas
     with VideoWriter(video, SIZE, 1 / time_base, Encoding(), time_base=time_base) as writer:
         for number, picture in enumerate(edit(90, 90)[0]):
             writer.write(picture, (number + rng.uniform(-0.3, 0.3) * (0 < number < 179)) / 30)
-    engine.relabel("in", out="r", review_cases=0)
+    engine.relabel("in", out="r")
     assert [(record.fps, record.duration) for record in read_records(here / "r")] == [(30, 6)]
     run("detect", video, "--out", "v.edl")
     assert "00:00:03:00 00:00:06:00 00:00:03:00 00:00:06:00" in (here / "v.edl").read_text()
@@ -108,7 +108,7 @@ def test_an_untagged_video_plays_alike_in_every_clip(here, size, matrix):
         f"color=0x20bf40:{size}:d=0.6,format=rgb24,drawgrid=w=50:h=50,scale=out_color_matrix={matrix},format=yuv420p"
     )
     ffmpeg("-f", "lavfi", "-i", f"{graph},setparams=colorspace=unknown", "-preset", "ultrafast", "in/v.mp4")
-    engine.relabel("in", out="r", format="files", review_cases=0)
+    engine.relabel("in", out="r", format="files")
     (clip,) = engine.split("in", out="clips").clips["v"]
     for path in (here / "in" / "v.mp4", here / clip.path, *here.glob("r/*.mp4")):
         assert as_played(path) == pytest.approx((32, 191, 64), abs=4), path
@@ -124,7 +124,7 @@ def test_every_colour_tag_is_read(here):
         ffmpeg("-i", source, "-c", "copy", "-bsf:v", f"h264_mp4toannexb,h264_metadata={tag}", f"in/{tag}.h264")
     result = engine.split("in", out="clips")
     assert (result.skipped, {len(clips) for clips in result.clips.values()}, len(result.clips)) == ([], {2}, len(tags))
-    assert not engine.relabel("in", out="r", review_cases=0).skipped
+    assert not engine.relabel("in", out="r").skipped
 
 
 def test_ycgco_has_its_true_colours(here):

@@ -48,7 +48,7 @@ def test_every_video_is_read_whatever_its_name_and_the_rest_are_named(here, run)
     assert found == {name: [(29, 30)] for name in [*"abcdefghijkl", "take.001", "take.002"]}
     assert all(name in messages for name in ("song.ogg", "poster.png", ".hidden.mp4", "notes.md", "pipe"))
     (here / "in" / "cuts.csv").write_text("video,start_frame,end_frame\na.ogg,29,30\nh,29,30\n")
-    result = engine.relabel("in", out="r", review_cases=0)
+    result = engine.relabel("in", out="r")
     assert (result.videos, result.skipped, result.actions["kept"]) == (len(SAVED_AS), [], 2)
 
 

@@ -182,7 +182,7 @@ def test_relabelling_goes_on_when_videos_come_and_go_and_decisions_stay_with_the
     (here / "f" / "cuts.csv").write_text("video,split,start_frame,end_frame\na,,9,10\na,,39,40\nlate,val,39,40\n")
     call = ("relabel", "f", "--out", "r", "--format", format)
     run(*call, status=1)
-    reviewed = re.search(r'"dataset": "(\w+)"', (here / "r" / "review.html").read_text())[1]
+    reviewed = next(iter(json.loads((here / "r" / ".engine-snapshots.json").read_text())))
     decision = {"split": "train", "video": "a", "proposed": [9, 10], "verdict": "reject", "span": [9, 10]}
     (here / "c.json").write_text(json.dumps({"format_version": 1, "dataset": reviewed, "decisions": [decision]}))
 
@@ -241,5 +241,5 @@ def test_an_emptied_loose_video_is_made_again(here, run, call):
 
 def test_the_labels_of_a_loose_dataset_can_be_relabelled(here):
     engine.synth(2, out="d", size="64x36", format="files")
-    engine.relabel("d", out="r", review_cases=0)
+    engine.relabel("d", out="r")
     assert {record.labels_from for record in read_records(here / "r")} == {"dataset"}

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import engine
+from tests.editor_client import EditorClient
 from tests.media import edit, snapshot, write_video
 from transitions.dataset.reader import Dataset, iterate
 from transitions.errors import UsageError
@@ -79,27 +80,38 @@ def test_a_second_run_changes_nothing_and_remakes_a_lost_shard(clipshots, relabe
     assert snapshot(tmp_path / "out") == snapshot(relabelled)
 
 
-def test_review_round_trip(relabelled, tmp_path, page, run):
+def test_edits_raise_only_finished_videos_and_cost_no_decoding(relabelled, tmp_path, monkeypatch):
     shutil.copytree(relabelled, out := tmp_path / "out")
-    page.goto((out / "review.html").as_uri())
-    assert "disputed" in page.inner_text("article.current header")
-    page.keyboard.press("r")
-    assert "lacking" in page.inner_text("article.current header")
-    for key in ("ArrowLeft", "Shift+ArrowRight", "Shift+ArrowRight"):
-        page.keyboard.press(key)
-    page.reload()
-    assert page.inner_text("#tally").startswith("2 of")
-    with page.expect_download() as download:
-        page.keyboard.press("s")
-    download.value.save_as(tmp_path / "corrections.json")
-    run("relabel", "--corrections", tmp_path / "corrections.json", "--out", out)
+    with engine.label(out) as editor:
+        page = EditorClient(editor.url)
+        assert page.listed()[:2] == ["train/invented", "train/lacking"]
+        (disputed,) = (mark for mark in page.marks("train/invented") if mark["is_ignored"])
+        page.edit("train/invented", remove=[disputed])
+        page.edit("train/lacking", remove=page.marks("train/lacking")[-1:], add=[(138, 142)], finished=True)
+        page.edit("test/held", remove=page.marks("test/held")[:1], add=[(39, 40)])
+        page.edit("only_gradual/partial", remove=page.marks("only_gradual/partial")[:1])
+        page.edit("only_gradual/partial", finished=True)
+        monkeypatch.setattr("engine.wiring.relabelling._examine", never_called)
     clips, old = records(out), records(relabelled)
-    assert (clips["invented"].tier, clips["invented"].labels.ignore, len(clips["invented"].segments)) == (1, [], 3)
+    assert (clips["invented"].tier, clips["invented"].labels.ignore, len(clips["invented"].segments)) == (4, [], 3)
     assert (clips["lacking"].tier, clips["lacking"].segments[-1].frames) == (1, (138, 142))
+    assert (clips["partial"].tier, clips["partial"].complete, len(clips["partial"].segments)) == (1, True, 2)
+    assert (clips["held"].tier, clips["held"].answers.segments[0].frames, len(clips["held"].answers.segments)) == (
+        2,
+        (39, 40),
+        3,
+    )
+    assert clips["exact"] == old["exact"]
     assert all(clips[name].mp4_sha256 == old[name].mp4_sha256 for name in old)
     assert not engine.verify(out, workers=1).damage
-    (tmp_path / "typo.json").write_text((tmp_path / "corrections.json").read_text().replace('"train"', '"Train"'))
-    assert "has no video" in run("relabel", "--corrections", tmp_path / "typo.json", "--out", out, status=1).stderr
+
+
+def never_called(*_):
+    raise AssertionError("examined again")
+
+
+def test_corrections_for_other_videos_are_refused(relabelled, tmp_path, run):
+    shutil.copytree(relabelled, out := tmp_path / "out")
     (tmp_path / "other.json").write_text('{"dataset": "another", "decisions": []}')
     assert "other labels" in run("relabel", "--corrections", tmp_path / "other.json", "--out", out, status=1).stderr
 

@@ -116,6 +116,8 @@ def survey_with(video: Path | bytes, known: Detection) -> Survey:
 
 def labelled_shots(path: Path, labels: VideoLabels) -> Mined:
     """What its `labels` leave clean in the video at `path`, less blanks and damage."""
+    if not labels.complete:
+        raise InputError(path, "its labels are not complete, so no stretch is known to be clean")
     seen = survey_with(path, Detection.labelled(labels))
     return _between(seen, seen.detection.segments)
 

@@ -18,7 +18,7 @@ def clip_scores(truth: Mapping[str, VideoLabels], left_out: Mapping[str, VideoLa
     """
     clip_count = dirty_count = 0
     kept_seconds = clean_seconds = 0.0
-    for name, labels in truth.items():
+    for name, labels in (each for each in truth.items() if each[1].complete):
         duration = labels.duration or left_out[name].duration or 0
         step = _frame_seconds([*labels.segments, *left_out[name].segments])
         true = sorted(map(ends, labels.segments))

@@ -55,6 +55,8 @@ def compare(
         if ignore := [*labels.ignore, *(s for s in labels.segments if s.transition_type in ignored_types)]:
             ignored, real = toucher(ignore), toucher(true)
             predicted = [segment for segment in predicted if real(segment) or not ignored(segment)]
+        if not labels.complete:  # nobody knows whether the others are false
+            predicted = list(filter(toucher(true), predicted))
         duration = predictions[name].duration if labels.duration is None else labels.duration
         if duration is None:
             raise UsageError(f"the video '{name}' has no duration in either label file")

@@ -49,6 +49,7 @@ def scores_of(video: Path | bytes, detector: Detector) -> Scores:
 
 def fit_calibration(videos: Sequence[tuple[Scores, VideoLabels]], prior: Calibration) -> Calibration:
     """With few labelled `videos`, it stays near the `prior`."""
+    videos = [(scores, labels) for scores, labels in videos if labels.complete]
     outcomes, curves = [outcome for video in videos for outcome in outcomes_of(*video)], {}
     for name in ("cut", "gradual"):
         own = [outcome for outcome in outcomes if outcome.is_cut == (name == "cut")]

@@ -82,7 +82,7 @@ class LabelledFiles:
         self.identity = digest([(contents[paths[name]], labels[name].model_dump()) for name in self._names])
 
     def describe(self, number: int) -> VideoFacts:
-        return VideoFacts(self._names[number], self.answers(number))
+        return VideoFacts(self._names[number], self.answers(number), self.answers(number).complete)
 
     def answers(self, number: int) -> VideoLabels:
         return self._labels[self._names[number]]

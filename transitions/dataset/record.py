@@ -61,7 +61,7 @@ class Record(BaseModel):
     split: str
     tier: int
     labels_from: str = "construction"
-    """construction, dataset (its own labels are the `given` events) or detector."""
+    """construction, dataset (its own labels are the `given` events), detector, or review (a person has finished it)."""
     complete: bool = True
     """False where a stretch without a label may still hold a transition."""
     segments: list[Segment]
@@ -94,7 +94,7 @@ class Record(BaseModel):
 
         None if nobody has labelled the clip.
         """
-        if self.labels_from == "construction":
+        if self.labels_from in ("construction", "review"):
             return self.labels
         if self.labels_from == "detector":
             return None

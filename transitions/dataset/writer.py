@@ -39,6 +39,11 @@ def shard_name(split: str, number: int) -> str:
     return f"{split}/{split}-{number:06d}.tar"
 
 
+def home_of(folder: Path, manifest: Manifest) -> Path:
+    """Where a dataset's local files are: in its folder or, for one in an object store, below the current one."""
+    return Path(f".engine-{digest([folder, manifest.model_dump(mode='json')])}") if is_remote(folder) else folder
+
+
 class DatasetWriter:
     """A context manager that holds the folder's lock and publishes the index when it ends, however it ends.
 
@@ -62,7 +67,7 @@ class DatasetWriter:
     ) -> None:
         self.folder, self._manifest, self._part = folder, manifest, part
         self._claim = Claim(folder / DATASET_FILE, manifest.model_dump(mode="json"), overwrite)
-        self.home = Path(f".engine-{digest([folder, self._claim.settings])}") if is_remote(folder) else folder
+        self.home = home_of(folder, manifest)
         self.scratch = self.home / WORK_FOLDER / (part.name if part else "")
         self.outputs = Outputs(folder, manifest.command, overwrite)
         self._reports = [CARD_FILE, SKIPPED_FILE, *reports]

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from transitions.io.files import require_file
 
@@ -35,8 +35,7 @@ def source_tag(source: str) -> str:
 def identify(video: Path | bytes) -> Content:
     """Reads the whole file. A fingerprint is `short` followed by the start of the file's SHA-256."""
     size_bytes = len(video) if isinstance(video, bytes) else require_file(video).st_size
-    sampled, whole = hashlib.sha256(str(size_bytes).encode()), hashlib.sha256()
-    tag, tail = None, b""
+    whole, tag, tail = hashlib.sha256(), None, b""
     # One system call for a small file: between threads, each costs more than the hashing.
     if isinstance(video, Path) and size_bytes <= _CHUNK_BYTES:
         video = video.read_bytes()
@@ -45,11 +44,23 @@ def identify(video: Path | bytes) -> Content:
             whole.update(chunk)
             tag = tag or _TAGGED.search(tail + chunk[:_TAG_BYTES]) or _TAGGED.search(chunk)
             tail = chunk[-_TAG_BYTES:]
-        for offset in (0, size_bytes // 2, max(0, size_bytes - _SAMPLE_BYTES)):
-            file.seek(offset)
-            sampled.update(file.read(_SAMPLE_BYTES))
-    fingerprint = sampled.hexdigest()[:_SHORT_DIGITS] + whole.hexdigest()[:16]
+        fingerprint = _sampled(file, size_bytes) + whole.hexdigest()[:16]
     return Content(fingerprint, tag[1].decode() if tag else fingerprint)
+
+
+def _sampled(file: IO[bytes], size_bytes: int) -> str:
+    sampled = hashlib.sha256(str(size_bytes).encode())
+    for offset in (0, size_bytes // 2, max(0, size_bytes - _SAMPLE_BYTES)):
+        file.seek(offset)
+        sampled.update(file.read(_SAMPLE_BYTES))
+    return sampled.hexdigest()[:_SHORT_DIGITS]
+
+
+def quick_fingerprint(path: Path) -> str:
+    """The `short` fingerprint, without reading the whole file."""
+    size_bytes = require_file(path).st_size
+    with path.open("rb") as file:
+        return _sampled(file, size_bytes)
 
 
 def short(fingerprint: str) -> str:

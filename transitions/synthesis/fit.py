@@ -35,7 +35,7 @@ def fit_config(videos: Collection[VideoLabels], preset: Settings) -> dict[str, A
 
     What the labels cannot tell stays as in the preset: the shares within a family, and lengths with few examples.
     """
-    videos = list(videos)
+    videos = [video for video in videos if video.complete]
     types = {segment.transition_type for video in videos for segment in video.segments}
     # Among our own effects, "fade" is the cross-dissolve. Elsewhere it is the family.
     names_effects = bool(types & BUILT_IN.keys() - {*FAMILIES, *_OTHER_NAMES})

@@ -33,9 +33,13 @@ class VideoReader:
         name: What errors call it; by default the path.
         strict: Damaged data is an error. Otherwise it is passed over and listed in `damage`.
         draft: Skip the codec's deblocking, which is faster and does not show in a thumbnail.
+        threads: Decode on every core. Damage is then marked less exactly.
     """
 
-    def __init__(self, source: Path | bytes, *, name: str = "", strict: bool = False, draft: bool = False) -> None:
+    def __init__(
+        self, source: Path | bytes, *, name: str = "", strict: bool = False, draft: bool = False, threads: bool = False
+    ) -> None:
+        self._threads = threads
         self.name = name or name_of(source)
         self.damage: list[str] = []
         self._source, self._strict, self._draft = source, strict, draft
@@ -60,7 +64,9 @@ class VideoReader:
         # A container may overrule the codec's pixel aspect. If it does not, the aspect can change as the video goes.
         is_overruled = stream.sample_aspect_ratio != self._decoder.sample_aspect_ratio
         self._pixel_aspect = stream.sample_aspect_ratio if is_overruled else None
-        self._decoder.thread_count = 1
+        self._decoder.thread_count = 0 if self._threads else 1
+        if self._threads:
+            self._decoder.thread_type = "AUTO"
         self._decoder.options = {"max_pixels": str(MAX_PIXELS + 2**20)}
         if self._draft:
             self._decoder.options["skip_loop_filter"] = "all"

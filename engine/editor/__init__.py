@@ -1,0 +1,1 @@
+"""`engine label`: a page on this machine for labelling transitions."""
