@@ -1,6 +1,8 @@
-"""What the preset, real data and flow each add, at an equal, small budget. Needs recipes/prepare_bundled.py's output.
+"""What the preset, real data and flow each add, at an equal budget. Needs data/bundled, as docs/model-card.md makes it.
 
-python benchmarks/ablation.py EDITED_FOLDER EDITED_LABELS [STEPS]
+python benchmarks/ablation.py [STEPS]
+
+Each model is trained from scratch, calibrated on the validation videos, and scored on those.
 """
 
 import sys
@@ -10,28 +12,30 @@ from measure import print_table
 
 import engine
 
-ONLY_SYNTHESIS = [f"data.sources.{name}=null" for name in ("paper", "scenes", "hard")]
-PRESET = "data.sources.realistic.synth={{preset: {}, config: null, size: null}}"
+
+def without(*sources: str) -> list[str]:
+    return [f"data.sources.{name}=null" for name in sources]
+
+
+REAL = ("wild", "clips", "edited")
 RUNS = {
-    "Paper preset, synthetic only": [PRESET.format("paper"), "data.sources.edited=null"],
-    "Realistic preset, synthetic only": [PRESET.format("realistic"), "data.sources.edited=null"],
-    "Realistic and real": [PRESET.format("realistic")],
-    "Realistic and real, no flow": [PRESET.format("realistic"), "model.flow=false"],
+    "Paper preset, synthetic only": without(*REAL, "realistic", "slow", "slideshow_rates", "scenes"),
+    "Realistic preset, synthetic only": without(*REAL, "paper"),
+    "Realistic and real": without("paper"),
+    "Realistic and real, no flow": [*without("paper"), "model.flow=false"],
 }
 
 if __name__ == "__main__":
-    steps, rows = sys.argv[3] if len(sys.argv) > 3 else 250, []
+    steps, rows = sys.argv[1] if sys.argv[1:] else 2000, []
+    common = [
+        *without("hard", "mistakes"),
+        "model.init=null",
+        f"training.steps={steps}",
+        "training.learning_rate=0.003",
+    ]
     for number, (name, changes) in enumerate(RUNS.items()):
-        budget = [
-            f"training.steps={steps}",
-            "model.init=null",
-            "evaluation.sets.edited=null",
-            f"out=runs/ablation-{number}",
-        ]
-        model = engine.train(
-            Path(__file__).parents[1] / "recipes" / "bundled.yaml", [*ONLY_SYNTHESIS, *changes, *budget]
-        ).model
-        report = engine.evaluate(sys.argv[2], videos=sys.argv[1], model=model)
+        overrides = [*common, *changes, f"out=runs/ablation-{number}"]
+        report = engine.train(Path(__file__).parents[1] / "recipes" / "bundled.yaml", overrides).reports["val/after"]
         interval = "{:.3f} to {:.3f}".format(*report.interval_95["cl_f1"])
         rows.append(
             (name, report.ttmean["cl_f1"], interval, report.ttmean["tl_f1"], report.by_type["jump"]["cl_recall"])

@@ -1,74 +1,101 @@
 """The bundled detector beside TransNetV2 and PySceneDetect.
 
-python benchmarks/detection.py EDITED_FOLDER EDITED_LABELS SINGLE_SHOTS_FOLDER WORK_FOLDER [real] [synthetic] [speed]
+python benchmarks/detection.py WORK_FOLDER SINGLE_SHOTS_FOLDER --set NAME VIDEOS LABELS... [--parts ...] [--peers ...]
 
 The peers' predictions and the videos made are kept in WORK_FOLDER for later runs. Times never are.
 """
 
+import argparse
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import ffmpeg
 from measure import FFMPEG, Cost, engine, print_table, run
 
-from engine import detect, synth
-from trainer.scoring.report import score
+from engine import detect, evaluate, synth
+from trainer.scoring.comparison import compare, toucher
+from trainer.scoring.mistakes import SLACK_SECONDS, mistakes_in
 from transitions.labels import VideoLabels, read_label_file
 
-EDITED, TRUTH, SINGLES, WORK = map(Path, sys.argv[1:5])
+PEERS = ("TransNetV2", "PySceneDetect")
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("work", type=Path)
+parser.add_argument("singles", type=Path)
+parser.add_argument("--set", nargs=3, action="append", default=[], metavar=("NAME", "VIDEOS", "LABELS"))
+parser.add_argument("--parts", nargs="+", default=["real", "calibration", "rates", "synthetic", "speed", "memory"])
+parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+OPTIONS = parser.parse_args()
+WORK, SINGLES = OPTIONS.work, OPTIONS.singles
+SETS = [(name, Path(videos), Path(labels)) for name, videos, labels in OPTIONS.set]
 TRANSNET = (sys.executable, Path(__file__).with_name("transnet.py"))
 PYSCENEDETECT = (sys.executable, "-c", "import sys, scenedetect as s; s.detect(sys.argv[1], s.AdaptiveDetector())")
-Labels = dict[str, VideoLabels]
+SLOW_SECONDS = 0.3
 
 
-def predictions(method: str, videos: Path, name: str) -> Labels:
+def predictions(method: str, videos: Path, name: str, threshold: float = 0.5) -> Path:
     path = WORK / f"{name}-{method}.json"
-    if method == "Ours" or not path.exists():
-        if method == "TransNetV2":
-            run(*TRANSNET, videos, path)
-        else:
-            detect(videos, out=path, overwrite=True, model=None if method == "Ours" else "scenedetect")
-    return read_label_file(path)
+    if method == "Ours":
+        detect(videos, out=path, threshold=threshold)
+    elif not path.exists():
+        run(*TRANSNET, videos, path) if method == "TransNetV2" else detect(videos, out=path, model="scenedetect")
+    return path
 
 
 def real() -> None:
-    truth, rows = read_label_file(TRUTH), []
-    for method in ("Ours", "TransNetV2", "PySceneDetect"):
-        found = predictions(method, EDITED, "edited")
-        report, without_jumps = score(truth, found, method), score(truth, found, method, ignored_types=["jump"])
-        interval = "{:.3f} to {:.3f}".format(*report.interval_95["cl_f1"])
-        false_alarms = sum(len(labels.segments) for labels in predictions(method, SINGLES, "singles").values())
-        mean = report.ttmean
-        rows.append(
-            (
-                method,
-                mean["cl_f1"],
-                interval,
-                without_jumps.ttmean["cl_f1"],
-                mean["tl_f1"],
-                mean["abe_mabe"],
-                false_alarms,
-            )
-        )
-    print_table(
-        (
-            "Detector",
-            "Segment F1",
-            "95% interval",
-            "Without jump cuts",
-            "Frame F1",
-            "ABE, s",
-            "False alarms in single shots",
-        ),
-        rows,
-    )
+    rows = []
+    for name, videos, labels in SETS:
+        for method in ("Ours", *OPTIONS.peers):
+            report = evaluate(labels, predictions=(found := predictions(method, videos, name)))
+            compared = compare(read_label_file(labels), read_label_file(found)).values()
+            alarms = sum(len(mistakes_in(video).false_alarms) for video in compared)
+            hours, mean = sum(video.duration for video in compared) / 3600, report.ttmean
+            interval = "{:.3f} to {:.3f}".format(*report.interval_95["cl_f1"])
+            clips = [report.clean_clips[column] for column in ("dirty", "kept")]
+            rows.append((name, method, mean["cl_f1"], interval, mean["tl_f1"], round(alarms / hours), *clips))
+    header = ("Segment F1", "95% interval", "Frame F1", "False alarms an hour", "Dirty clips", "Clean footage kept")
+    print_table(("Set", "Detector", *header), rows)
+
+
+def calibration() -> None:
+    outcomes = []
+    for name, videos, labels in SETS:
+        found = read_label_file(predictions("Ours", videos, name, threshold=0.1))
+        for video in compare(read_label_file(labels), found).values():
+            is_real = toucher(video.true, SLACK_SECONDS)
+            outcomes += [(segment.score, is_real(segment) is not None) for segment in video.predicted]
+    rows = []
+    for low, high in pairwise((0.1, 0.3, 0.5, 0.8, 0.95, 1.01)):
+        if own := [outcome for outcome in outcomes if low <= outcome[0] < high]:
+            rows.append((f"{low} to {min(high, 1)}", len(own), *(sum(column) / len(own) for column in zip(*own))))
+    print_table(("Score", "Segments", "Mean score", "Share true"), rows)
+
+
+def rates() -> None:
+    """The first set's slower transitions, at their own rate and with frames repeated up to 60 fps."""
+    name, videos, labels = SETS[0]
+    truth, faster = {}, WORK / f"{name}-60"
+    faster.mkdir(exist_ok=True)
+    for video, entry in read_label_file(labels).items():
+        if slow := [segment for segment in entry.segments if segment.end_time - segment.start_time > SLOW_SECONDS]:
+            truth[video] = VideoLabels(duration=entry.duration, segments=slow)
+            if not (faster / f"{video}.mp4").exists():
+                source = ffmpeg.input(str(videos / f"{video}.mp4")).filter("fps", 60)
+                source.output(str(faster / f"{video}.mp4"), preset="ultrafast", crf=18).run(cmd=FFMPEG, quiet=True)
+    rows = []
+    for rate, folder, own_name in (("Their own", videos, name), ("60", faster, faster.name)):
+        found = read_label_file(predictions("Ours", folder, own_name))
+        compared = compare(truth, {video: found[video] for video in truth}).values()
+        total = sum(len(video.true) for video in compared)
+        rows.append((rate, total - sum(len(mistakes_in(video).misses) for video in compared), total))
+    print_table(("Frame rate", "Found", f"Transitions over {SLOW_SECONDS} s"), rows)
 
 
 def synthetic() -> None:
     folder = synth(300, shots=SINGLES, screen=False, preset="paper", format="files", out=WORK / "paper").folder
     rows = []
-    for method in ("Ours", "PySceneDetect"):
-        report = score(read_label_file(folder / "labels.json"), predictions(method, folder, "paper"), method)
+    for method in ("Ours", *{"PySceneDetect"}.intersection(OPTIONS.peers)):
+        report = evaluate(folder / "labels.json", predictions=predictions(method, folder, "paper"))
         recalls = sorted((row["cl_recall"], name) for name, row in report.by_type.items())
         low = f"{sum(recall < 0.9 for recall, _ in recalls)}; lowest {recalls[0][1]} {recalls[0][0]:.2f}"
         rows.append((method, *(report.ttmean[column] for column in ("cl_f1", "tl_f1", "abe_mabe")), low))
@@ -89,26 +116,30 @@ def film(height: int, seconds: int) -> Path:
     return path
 
 
-def speed() -> None:
-    def ours(path: Path) -> Cost:
-        return engine("detect", path)
+def ours(path: Path) -> Cost:
+    return engine("detect", path)
 
+
+def speed() -> None:
     rows = []
-    for height in (360, 1080):
-        # TransNetV2's cost per frame is constant, so one minute less its start-up stands for each of the ten.
-        short, minute = (run(*TRANSNET, film(height, seconds), WORK / "timed.json").cpu_seconds for seconds in (2, 60))
-        transnet = short + (minute - short) * 598 / 58
-        own, theirs = ours(film(height, 600)).cpu_seconds, run(*PYSCENEDETECT, film(height, 600)).cpu_seconds
-        rows.append((f"10 min, {height}p", own / 15, theirs / own, transnet / own))
-    print_table(("Video", "Our CPU ms per frame", "PySceneDetect's CPU time over ours", "TransNetV2's"), rows)
-    first = min(ours(film(360, 10)).wall_seconds for _ in range(3))
-    print(
-        f"\n10 s clip: {first:.2f} s in all. Two hours at 360p: {ours(film(360, 7200)).peak_bytes // 10**6} MB at most."
-    )
+    for height, seconds in ((360, 600), (1080, 180)):
+        video = film(height, seconds)
+        own, theirs = ours(video).cpu_seconds, {}
+        if "PySceneDetect" in OPTIONS.peers:
+            theirs["PySceneDetect"] = run(*PYSCENEDETECT, video).cpu_seconds
+        if "TransNetV2" in OPTIONS.peers:  # its cost per frame is constant, so one minute stands for the others
+            short, minute = (run(*TRANSNET, film(height, n), WORK / "timed.json").cpu_seconds for n in (2, 60))
+            theirs["TransNetV2"] = short + (minute - short) * (seconds - 2) / 58
+        rows.append((f"{seconds} s, {height}p", 40 * own / seconds, *(own / theirs[peer] for peer in OPTIONS.peers)))
+    print_table(("Video", "Our CPU ms per frame", *(f"Of {peer}'s time" for peer in OPTIONS.peers)), rows)
+
+
+def memory() -> None:
+    print(f"\nTwo hours at 360p: {ours(film(360, 7200)).peak_bytes // 10**6} MB at most.")
 
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    parts = {"real": real, "synthetic": synthetic, "speed": speed}
-    for part in sys.argv[5:] or parts:
+    parts = {each.__name__: each for each in (real, calibration, rates, synthetic, speed, memory)}
+    for part in OPTIONS.parts:
         parts[part]()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from fractions import Fraction
 from random import Random
+from types import SimpleNamespace
 
 import cv2
 import imageio_ffmpeg
@@ -21,6 +22,7 @@ from transitions.video.sound import SoundReader, sound_tracks
 
 FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
 SIZE, FPS = Size(128, 72), Fraction(25)
+BATCHER = SimpleNamespace(size=Size(64, 36), rates=[120])
 
 
 def ffmpeg(*arguments):

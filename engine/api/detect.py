@@ -106,7 +106,9 @@ def detect(
 
 
 def _task_for(entry: Entry) -> Task[tuple[str, Place]]:
-    return task_of(entry, (entry.id, entry.place), identity=entry.place.full_name)
+    """A video that is listed again has a key of its own and no scores, so that two tasks never write one file."""
+    key, name = (f"/again/{entry.id}", "") if entry.is_repeat else (entry.id, entry.id)
+    return task_of(entry, (name, entry.place), key, entry.place.full_name)
 
 
 def _examine(
@@ -116,7 +118,7 @@ def _examine(
     with place.opened() as video:
         detection, seconds = timed_detection(video, choice.detector, windowing)
     files = {}
-    if scores_folder and detection.scores:
+    if scores_folder and name and detection.scores:
         target = scores_folder.joinpath(*map(shortened, PurePosixPath(name).parts))
         detection.scores.save(scratch := scratch_in(scores_folder))
         files[f"{target}.npz"] = scratch

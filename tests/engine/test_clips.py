@@ -33,14 +33,14 @@ def film(here):
 
 
 def test_doubt_is_cut_at_and_a_gradual_transition_is_trimmed_as_far_as_it_could_reach():
-    found = [scored(49, 50, 0.2), scored(100, 110, 0.9, "dissolve"), scored(150, 151, 0.02)]
-    detection = Detection(segments=found, reaches={100: (3.6, 4.4)}, is_scored=True, duration=8, frames=200, fps=25).at(
+    found = [scored(49, 50, 0.2), scored(100, 110, 0.9, "dissolve"), scored(130, 180, 0.2, "wipe")]
+    detection = Detection(segments=found, reaches={100: (3.6, 4.6)}, is_scored=True, duration=8, frames=200, fps=25).at(
         0.5
     )
     seen = Survey(detection, np.arange(201) / 25, np.zeros(200, bool), np.zeros(200, bool), [])
     first, second, third = described(shots := clean_shots(seen, Limits()), shots, seen, Limits())
     assert (first.frames, second.frames.start, third.frames.stop) == (range(50), 50, 200)
-    assert 85 <= second.frames[-1] < 90 and 110 < third.frames[0] <= 115
+    assert (second.frames[-1], third.frames[0]) == (90, 115)
     assert [clip[1:3] for clip in (first, second, third)] == [("", "cut"), ("cut", "dissolve"), ("dissolve", "")]
     assert third.score > first.score > 0
 

@@ -13,6 +13,7 @@ import engine
 from engine.reports.edit_lists import Timecode, format_edl
 from engine.wiring.training_data import open_videos
 from tests.media import (
+    BATCHER,
     SIZE,
     edit,
     ffmpeg,
@@ -26,11 +27,11 @@ from tests.media import (
     write_video,
 )
 from trainer.detect.detection import Detection
-from trainer.training.mix import StoredSource
+from trainer.training.mix import RecentPieces, StoredSource
 from trainer.training.recipe import Videos
 from transitions.dataset.reader import Dataset
 from transitions.labels import Segment, read_label_file
-from transitions.picture import BLACK, WHITE, Size, from_rgb, rgb, solid, to_rgb
+from transitions.picture import BLACK, WHITE, from_rgb, rgb, solid, to_rgb
 from transitions.video import encoder
 from transitions.video.encoder import Encoding, VideoWriter
 from transitions.video.sound import sound_tracks
@@ -89,7 +90,7 @@ def test_jittering_stamps_give_the_rate_that_the_frames_have(here, run, time_bas
     run("detect", video, "--out", "v.edl")
     assert "00:00:03:00 00:00:06:00 00:00:03:00 00:00:06:00" in (here / "v.edl").read_text()
     videos = open_videos("v", Videos(videos=here / "in", labels=here / "r" / "relabelled" / "train.json"))
-    assert StoredSource("s", videos, {1: 1}, 0).draw(Size(64, 36), 500, 0.5, rng).fps == 30
+    assert StoredSource("s", videos, {1: 1}, RecentPieces(0)).draw(BATCHER, 500, 0.5, rng).fps == 30
 
 
 def as_played(path):

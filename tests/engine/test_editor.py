@@ -170,7 +170,7 @@ def test_any_frame_is_exact_at_a_variable_rate(here, name):
     with VideoWriter(Path("source.mp4"), SIZE, Fraction(50), Encoding(crf=0)) as writer:
         for number in range(70):
             writer.write(solid(SIZE, (16 + 3 * number, 128, 128)), number * 0.02 + max(0, number - 30) * 0.1)
-    codec = ["-c:v", "libvpx", "-qmax", 4] if name.endswith("webm") else ["-c:v", "libx264", "-crf", 1]
+    codec = ["-c:v", "libvpx", "-crf", 4, "-qmax", 4] if name.endswith("webm") else ["-c:v", "libx264", "-crf", 1]
     ffmpeg("-i", "source.mp4", "-fps_mode", "passthrough", *codec, "-g", 12, name)
     frames = Frames(Path(name), kept_pixels=0)
     assert len(frames.times) == 70

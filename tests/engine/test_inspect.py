@@ -28,6 +28,7 @@ def test_misses_and_false_alarms_show_and_names_stay_text(tmp_path, run, page):
     page.goto((tmp_path / "page.html").as_uri())
     for status, frames in (("miss", ["59", "60"]), ("false alarm", ["75", "76"]), ("found", ["29", "30"])):
         page.select_option("#status", status)
-        assert page.locator("article:visible figure.main").all_inner_texts() == frames
+        marked = [page.locator(f"article:visible figure.{side}").all_inner_texts() for side in ("main", "other")]
+        assert marked == [frames * (status != "false alarm"), frames * (status != "miss")]
     assert name in page.inner_text("article:visible")
     assert page.locator("img").count() == 0

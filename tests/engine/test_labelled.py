@@ -10,7 +10,7 @@ import pytest
 
 import engine
 from engine.wiring.training_data import open_data
-from tests.media import edit, read_records, write_video
+from tests.media import BATCHER, edit, read_records, write_video
 from trainer.training.learners import make_batcher
 from trainer.training.recipe import load_recipe
 from transitions.effects import BUILT_IN
@@ -48,7 +48,7 @@ def test_mistakes_become_hard_examples(here):
     (here / "r.yaml").write_text(json.dumps({"data": {"sources": {"hard": source}}, "training": {"steps": 1}}))
     recipe = load_recipe(here / "r.yaml")
     examples = open_data(recipe, make_batcher(recipe)).sources["hard"].examples
-    alarm, miss = (examples.draw(Size(64, 36), 500, pick, Random(0)) for pick in (0.2, 0.7))
+    alarm, miss = (examples.draw(BATCHER, 500, pick, Random(0)) for pick in (0.2, 0.7))
     assert [len(example.pictures) for example in (alarm, miss)] == pytest.approx([101, 101], abs=1)
     assert (len(alarm.segments), len(miss.segments)) == (0, 1)
     assert np.abs(np.diff(alarm.pictures.astype(int), axis=0)).mean((1, 2)).argmax() == pytest.approx(50, abs=1)

@@ -186,24 +186,24 @@ def test_relabelling_goes_on_when_videos_come_and_go_and_decisions_stay_with_the
     decision = {"split": "train", "video": "a", "proposed": [9, 10], "verdict": "reject", "span": [9, 10]}
     (here / "c.json").write_text(json.dumps({"format_version": 1, "dataset": reviewed, "decisions": [decision]}))
 
-    def tiers():
+    def doubts():
         assert not engine.verify("r").damage
         assert format == "shards" or len(list(here.glob("r/*.mp4"))) == len(read_records(here / "r"))
-        return {record.shots[0].file: record.tier for record in read_records(here / "r")}
+        return {record.shots[0].file: len(record.labels.ignore) for record in read_records(here / "r")}
 
     write_video(here / "f" / "late.mp4", edit(40, 40, seed="late")[0], crf=18)
     run(*call, "--corrections", "c.json")
-    assert tiers() == {"a.mp4": 1, "late.mp4": 1}
+    assert doubts() == {"a.mp4": 0, "late.mp4": 0}
     assert not (here / "r" / "skipped.csv").exists()
     (here / "f" / "a.mp4").rename("a.mp4")
     assert "1 decisions" in run(*call, status=1).stderr
-    assert (tiers(), (here / "r" / "relabelled" / "train.json").exists()) == ({"late.mp4": 1}, False)
+    assert (doubts(), (here / "r" / "relabelled" / "train.json").exists()) == ({"late.mp4": 0}, False)
     write_video(here / "f" / "a.mp4", edit(40, 40, seed="another")[0], crf=18)
     run(*call)
-    assert tiers() == {"a.mp4": 4, "late.mp4": 1}
+    assert doubts() == {"a.mp4": 1, "late.mp4": 0}
     (here / "a.mp4").replace("f/a.mp4")
     run(*call)
-    assert tiers() == {"a.mp4": 1, "late.mp4": 1}
+    assert doubts() == {"a.mp4": 0, "late.mp4": 0}
     write_video(here / "other" / "f" / "z.mp4", edit(20)[0])
     assert "made from other videos" in run("relabel", "other/f", *call[2:], status=2).stderr
 

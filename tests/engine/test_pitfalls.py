@@ -12,12 +12,11 @@ import pytest
 
 import engine
 from engine.wiring.training_data import open_videos
-from tests.media import SIZE, edit, ffmpeg, read_pictures, read_times, tone, write_video
-from trainer.training.mix import StoredSource
+from tests.media import BATCHER, SIZE, edit, ffmpeg, read_pictures, read_times, tone, write_video
+from trainer.training.mix import RecentPieces, StoredSource
 from trainer.training.recipe import Videos
 from transitions.dataset.reader import Dataset, iterate
 from transitions.labels import read_label_file
-from transitions.picture import Size
 from transitions.video.encoder import Encoding, VideoWriter
 
 pytestmark = pytest.mark.xdist_group("pitfalls")
@@ -139,9 +138,9 @@ def test_inspect(folder, truth, tmp_path):
 
 def test_training_examples(folder, truth):
     videos = open_videos("v", Videos(videos=folder, labels=truth))
-    source, edges = StoredSource("s", videos, {1: 1}, 0), np.cumsum(videos.seconds)
+    source, edges = StoredSource("s", videos, {1: 1}, RecentPieces(0)), np.cumsum(videos.seconds)
     for name, edge in zip(NAMES, edges):
-        example = source.draw(Size(64, 36), 500, (edge - 1) / edges[-1], Random(0))
+        example = source.draw(BATCHER, 500, (edge - 1) / edges[-1], Random(0))
         largest = np.abs(np.diff(example.pictures.astype(int), axis=0)).mean((1, 2)).argsort()[-2:]
         assert sorted(largest) == sorted(segment.end_frame - 1 for segment in example.segments), name
 
@@ -152,9 +151,9 @@ def test_a_long_video_is_trained_on_and_drawn_a_piece_at_a_time(tmp_path):
     segments = [{"start_time": cut - 0.1, "end_time": cut} for cut in range(7, 140, 7)]
     (tmp_path / "t.json").write_text(json.dumps({"v": {"segments": segments}}))
     videos = open_videos("v", Videos(videos=tmp_path / "in", labels=tmp_path / "t.json"))
-    source = StoredSource("s", videos, {1: 1}, 0)
+    source = StoredSource("s", videos, {1: 1}, RecentPieces(0))
     for pick in (0, 0.3, 0.99):
-        example = source.draw(Size(64, 36), 1000, pick, Random(pick))
+        example = source.draw(BATCHER, 1000, pick, Random(pick))
         changes = np.flatnonzero(np.diff(example.pictures, axis=0).any((1, 2))).tolist()
         assert len(example.pictures) == pytest.approx(350, abs=1)
         assert changes == sorted(segment.start_frame for segment in example.segments if segment.end_frame < 350)

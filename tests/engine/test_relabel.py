@@ -84,7 +84,7 @@ def test_edits_raise_only_finished_videos_and_cost_no_decoding(relabelled, tmp_p
     shutil.copytree(relabelled, out := tmp_path / "out")
     with engine.label(out) as editor:
         page = EditorClient(editor.url)
-        assert page.listed()[:2] == ["train/invented", "train/lacking"]
+        assert (page.listed()[0], "train/exact" in page.listed()[3:]) == ("train/invented", True)
         (disputed,) = (mark for mark in page.marks("train/invented") if mark["is_ignored"])
         page.edit("train/invented", remove=[disputed])
         page.edit("train/lacking", remove=page.marks("train/lacking")[-1:], add=[(138, 142)], finished=True)

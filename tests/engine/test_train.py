@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 import engine
-from tests.media import command, edit, run_in_two_processes, write_video
+from tests.media import BATCHER, command, edit, run_in_two_processes, write_video
 from trainer.detect.windows import Frame
 from trainer.models.compact.batches import targets
 from trainer.models.compact.detector import CompactDetector
@@ -25,7 +25,7 @@ from trainer.training.labelled import VideoFacts
 from trainer.training.mix import RecentPieces, StoredSource
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
-from transitions.picture import Size, resize
+from transitions.picture import resize
 
 
 @pytest.fixture(scope="module")
@@ -128,8 +128,7 @@ def test_tiers_are_drawn_by_weight_and_labels_follow_the_pixels(tmp_path):
         describe=lambda n: VideoFacts("v", labels),
     )
     source, rng = StoredSource("s", videos, {1: 1, 3: 0.25, 4: 0}, RecentPieces(10**7)), Random(0)
-    batcher = SimpleNamespace(size=Size(64, 36), rates=[36])
-    examples = [source.draw(batcher, 100, pick / 100, rng) for pick in range(100)]
+    examples = [source.draw(BATCHER, 100, pick / 100, rng) for pick in range(100)]
     assert Counter(len(example.pictures) for example in examples) == {30: 80, 31: 20}
     for example in examples:
         assert (

@@ -4,30 +4,35 @@ import math
 from collections.abc import Iterable
 
 from trainer.detect.detection import Detection
+from trainer.detect.segments import THRESHOLD
 from transitions.labels import Segment
 
 CAUTION = 0.1
 """A candidate this likely is kept out of clips."""
-_TRIM_SECONDS, _TRIM_SHARE, _MOST_TRIM_SECONDS = 0.04, 0.1, 0.4
+_BRIEF_SECONDS = 0.5
+"""A longer candidate costs more footage, so it must be that many times as likely."""
+_USUAL_REACH_SECONDS = 0.12
+"""Of a detected gradual transition whose per-frame scores are not known."""
 _UNSEEN_PER_CLIP = 0.01
 """How often a clip holds a transition for which the bundled detector has no candidate."""
 
 
 def unclean_spans(detection: Detection, threshold: float = CAUTION) -> list[Segment]:
-    """The candidates of at least `threshold`, with the times of each gradual one widened as far as it could reach.
-
-    A label with no score is a person's, and is taken as it is.
-    """
+    """The candidates to keep out of clips. The times of a likely gradual one are widened as far as it could reach."""
     spans = []
-    for segment in detection.at(threshold).segments:
-        if segment.score is not None and not is_cut(segment):
-            start, end = detection.reaches.get(segment.start_frame or 0, (segment.start_time, segment.end_time))
-            trim_seconds = min(
-                _TRIM_SECONDS + _TRIM_SHARE * (segment.end_time - segment.start_time), _MOST_TRIM_SECONDS
-            )
-            segment = segment.model_copy(update={"start_time": start - trim_seconds, "end_time": end + trim_seconds})
-        spans.append(segment)
+    for span in detection.at(0).segments:
+        if is_left_out(span, threshold):
+            reach = detection.reaches.get(span.start_frame or 0) if (span.score or 0) >= THRESHOLD else None
+            if span.score is not None and not (detection.is_scored or is_cut(span)):
+                reach = span.start_time - _USUAL_REACH_SECONDS, span.end_time + _USUAL_REACH_SECONDS
+            spans.append(span.model_copy(update={"start_time": reach[0], "end_time": reach[1]}) if reach else span)
     return spans
+
+
+def is_left_out(candidate: Segment, threshold: float) -> bool:
+    """A label with no score is a person's, and always is."""
+    costliness = max(1, (candidate.end_time - candidate.start_time) / _BRIEF_SECONDS)
+    return candidate.score is None or candidate.score >= min(threshold * costliness, max(threshold, THRESHOLD))
 
 
 def is_cut(segment: Segment) -> bool:

@@ -77,7 +77,11 @@ class Detection(BaseModel):
     @classmethod
     def labelled(cls, labels: VideoLabels) -> Self:
         """What a label file says, and no more. An `ignore` span is not known to be clean, so it counts as a segment."""
-        return cls(segments=[*labels.segments, *labels.ignore], duration=labels.duration or 0, frames=0, fps=0)
+        spans = [*labels.segments, *labels.ignore]
+        forward = [
+            s if s.start_time <= s.end_time else Segment(start_time=s.end_time, end_time=s.start_time) for s in spans
+        ]
+        return cls(segments=forward, duration=labels.duration or 0, frames=0, fps=0)
 
     def without_scores(self) -> Self:
         return self.model_copy(update={"scores": None})

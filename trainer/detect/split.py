@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.detect.clean import CAUTION, chance_of_dirt, unclean_spans
+from trainer.detect.clean import CAUTION, chance_of_dirt, is_left_out, unclean_spans
 from trainer.detect.shots import Survey
 from trainer.detect.windows import runs
 from trainer.scoring.std import SpanIndex
@@ -80,7 +80,7 @@ def is_allowed(clip: range, times: np.ndarray, limits: Limits) -> bool:
 def described(clips: Sequence[range], shots: Sequence[range], seen: Survey, limits: Limits) -> Iterator[PlannedClip]:
     """Each of the `clips`, which were taken from the `shots`, with what lies beside it and in it."""
     spans = sorted(unclean_spans(seen.detection, limits.threshold), key=lambda span: span.start_time)
-    doubts = seen.detection.at(limits.threshold).doubts
+    doubts = [each for each in seen.detection.at(0).segments if not is_left_out(each, limits.threshold)]
     span_index, doubt_index = (SpanIndex([(s.start_time, s.end_time) for s in each]) for each in (spans, doubts))
     shot_starts, reach_seconds = [shot.start for shot in shots], limits.margin_seconds + _BESIDE_SECONDS
 

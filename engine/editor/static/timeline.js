@@ -65,7 +65,7 @@ function drawItem(pen, row, item, colours) {
   pen.fillStyle = pen.strokeStyle = colours.text;
   if (item === state.selected) pen.strokeRect(left - 1, top - 1, right - left + 2, height + 2);
   const text = item.is_ignored ? "ignore" : [item.type, row === "proposals" && item.score.toFixed(2)].filter(Boolean).join(" ");
-  if (pen.measureText(text).width + 6 < right - left) pen.fillText(text, Math.max(left, GUTTER) + 3, top + height / 2);
+  if (pen.measureText(text).width + 6 < right - Math.max(left, GUTTER)) pen.fillText(text, Math.max(left, GUTTER) + 3, top + height / 2);
 }
 
 function draw() {
