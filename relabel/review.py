@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import quote
 
 from pydantic import BaseModel
 
@@ -26,6 +27,7 @@ class Queued(BaseModel):
 
     key: str
     path: str
+    """Percent-encoded, since a file's name need not be UTF-8."""
     fingerprint: str
     labels: VideoLabels
     given: list[Segment]
@@ -42,7 +44,7 @@ def queued(examined: Examined) -> Queued:
         labelling = labelling._replace(unknown=[])
     return Queued(
         key=video.key,
-        path=str(video.path.resolve()),
+        path=quote(bytes(video.path.resolve())),
         fingerprint=examined.content.fingerprint,
         labels=seen.entry(labelling),
         given=seen.entry(seen.given).segments,

@@ -2,10 +2,12 @@
 
 import getpass
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from pydantic import ValidationError
 
@@ -155,7 +157,11 @@ class Relabelled(Project):
     def __init__(self, title: str, home: Path) -> None:
         queue = [Queued.model_validate_json(line) for line in read_text(home / QUEUE_FILE).splitlines()]
         self._queue = {each.key: each for each in queue}
-        super().__init__(title, [Video(q.key, Path(q.path), q.given, q.notes) for q in queue], home / EDITS_FOLDER)
+        super().__init__(
+            title,
+            [Video(q.key, Path(os.fsdecode(unquote_to_bytes(q.path))), q.given, q.notes) for q in queue],
+            home / EDITS_FOLDER,
+        )
 
     def entry_of(self, video: Video) -> VideoLabels:
         queued = self._queue[video.id]

@@ -174,7 +174,7 @@ def test_event_numbers_keep_to_three_digits(here):
 def test_an_edl_of_mixed_rates_is_refused_before_detection(here, run, monkeypatch):
     for fps in (25, 30):
         write_video(here / "in" / f"{fps}.mp4", edit(10)[0], fps)
-    monkeypatch.setattr("engine.api.detect.detect_all", lambda *_: pytest.fail("detected first"))
+    monkeypatch.setattr("engine.api.detect.run_over", lambda *_: pytest.fail("detected first"))
     assert "25.mp4 has 25 and in/30.mp4 has 30" in run("detect", "in", "--out", "v.edl", status=2).stderr
 
 

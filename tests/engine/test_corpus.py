@@ -124,6 +124,11 @@ def test_rows_that_are_wrong_or_repeated_spoil_nothing(data):
     assert ["line 4" in rows[3]["error"], "line 5" in rows[4]["error"]] == [True, True]
 
 
+def test_a_stray_quote_does_not_swallow_rows_in_silence(data):
+    (data / "m.tsv").write_text('path\tcaption\na/v.mp4\t"Wow\nb/v.mp4\tplain\n')
+    assert "quote that is never closed" in engine.detect(data / "m.tsv").skipped[0].reason
+
+
 def test_a_path_cannot_lead_clips_out_of_their_folder(data, here):
     (here / "deep" / "er").mkdir(parents=True)
     (here / "deep" / "er" / "m.txt").write_text(f"../../data/a/v.mp4\n{here / 'data/b/v.mp4'}\n")

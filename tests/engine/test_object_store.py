@@ -29,6 +29,16 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def test_a_corpus_in_the_store_is_read(server, tmp_path):
+    engine.synth(3, out="s3://bucket/corpus-dataset", **OPTIONS)
+    assert len(engine.detect("s3://bucket/corpus-dataset").videos) == 3
+    write_video(tmp_path / "in" / "a" / "v.mp4", edit(30, 30)[0])
+    (tmp_path / "in" / "m.csv").write_text("path\na/v.mp4\n")
+    locate("s3://bucket/corpus").fs.put(str(tmp_path / "in"), "bucket/corpus", recursive=True)
+    for address in ("s3://bucket/corpus", "s3://bucket/corpus/m.csv"):
+        assert [segment.frames for segment in engine.detect(address).videos["a/v"].segments] == [(29, 30)]
+
+
 def stored(address):
     folder = locate(address)
     files = folder.fs.cat(folder.fs.find(folder.path))

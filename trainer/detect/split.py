@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.detect.clean import CAUTION, chance_of_dirt, is_left_out, unclean_spans
+from trainer.detect.clean import CAUTION, chance_of_dirt, is_cut, is_left_out, unclean_spans
 from trainer.detect.shots import Survey
 from trainer.detect.windows import runs
 from trainer.scoring.std import SpanIndex
@@ -44,12 +44,14 @@ def clean_shots(seen: Survey, limits: Limits) -> list[range]:
     times, usable = seen.times, ~seen.is_damaged
     borders = {0, len(usable), *seen.detection.shape_changes}
     margin_seconds = limits.margin_seconds - _SLACK_SECONDS
+    trimmed: set[int] = set()
     for span in unclean_spans(seen.detection, limits.threshold):
         first, stop = np.searchsorted(
             times, [span.start_time - margin_seconds, span.end_time + margin_seconds]
         ).tolist()
         usable[first:stop] = False
         borders.add(min(stop, len(usable)))
+        trimmed |= {first, stop} if span.score is not None and not is_cut(span) else set()
     shots = []
     for first, stop in pairwise(sorted(borders)):
         is_kept = usable[first:stop].copy()
@@ -58,7 +60,10 @@ def clean_shots(seen: Survey, limits: Limits) -> list[range]:
             if not is_inside or times[first + end] - times[first + start] > _FLASH_SECONDS + _SLACK_SECONDS:
                 is_kept[start:end] = False
         shots += [range(first + start, first + end) for start, end in runs(is_kept)]
-    return shots
+    # A few frames beside a detected gradual transition are more likely its end than a shot.
+    return [
+        s for s in shots if times[s.stop] - times[s.start] > _FLASH_SECONDS or trimmed.isdisjoint((s.start, s.stop))
+    ]
 
 
 def pieces(shot: range, times: np.ndarray, limits: Limits) -> Iterator[range]:

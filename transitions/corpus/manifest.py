@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
@@ -12,12 +13,14 @@ import pyarrow.parquet as pq
 from transitions.errors import InputError
 from transitions.io.addresses import open_anywhere
 from transitions.io.tables import MAX_TITLE_LINES, NoHeader, column_of, table_rows
+from transitions.sources.inputs import VIDEO_SUFFIXES
 from transitions.sources.shot_list import JSON_LIST_SUFFIXES, PATH_HEADINGS
 
 _TEXT_SUFFIXES = (".txt", ".list", ".lst")
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_LIST_SUFFIXES, *_TEXT_SUFFIXES)
 _MOST_LINE_CHARACTERS = 2**24
 _BATCH_ROWS = 512
+_SWALLOWED_ROW = re.compile(rf"\n.*\.({'|'.join(suffix[1:] for suffix in VIDEO_SUFFIXES)})([,;|\t\n]|$)", re.IGNORECASE)
 
 
 class ManifestRow(NamedTuple):
@@ -99,7 +102,7 @@ class Manifest:
     def _row(cells: dict[str, Any], heading: str, place: str) -> ManifestRow:
         path = cells.pop(heading, None)
         if isinstance(path, str) and path.strip():
-            return ManifestRow(path.strip(), cells)
+            return ManifestRow(path.strip().encode(errors="backslashreplace").decode(), cells)
         return ManifestRow("", cells, f"{place} has no path")
 
     def _table_rows(self, headings: list[str], rows: Iterable[tuple[int, list[str]]]) -> Iterator[ManifestRow]:
@@ -112,6 +115,8 @@ class Manifest:
             row = self._row(named, heading, f"line {line}")
             if any(cells[len(headings) :]):
                 row = row._replace(fault=f"line {line} has {len(cells)} cells, and the header {len(headings)}")
+            elif any(_SWALLOWED_ROW.search(cell) for cell in cells if "\n" in cell):
+                row = row._replace(fault=f"a quote that is never closed makes one row of several, up to line {line}")
             yield row
 
     def _json_rows(self, lines: Iterable[str]) -> Iterator[ManifestRow]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from transitions.errors import InputError
 from transitions.video.clips import KEPT_SOUND_TAGS
 from transitions.video.container import open_container
 from transitions.video.reader import VideoReader
@@ -56,8 +57,8 @@ class Copier:
         self._gops = [gop for rows in pairwise(keys) if (gop := self._gop(range(*rows)))]
         with open_container(video) as container:
             codecs = [container.streams[track].codec_context.codec for track in sound_tracks(video)]
-        fits = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)} <= _MP4_CODECS
-        self.suffix = ".mp4" if fits else ".mkv"
+        self._codecs = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)}
+        self.suffix = ".mp4" if self._codecs <= _MP4_CODECS else ".mkv"
 
     def _gop(self, rows: range) -> _Gop | None:
         """None if its packets are not a plain stretch of the frames that were examined."""
@@ -115,6 +116,10 @@ class Copier:
             for run, target in zip(runs, targets):
                 layout = "mp4" if self.suffix == ".mp4" else "matroska"
                 with av.open(str(target.absolute()), "w", format=layout, options={"fflags": "+bitexact"}) as output:
+                    if unfit := self._codecs - _MP4_CODECS - output.supported_codecs:
+                        raise InputError(
+                            self._reader.name, f"its {min(unfit)} cannot be copied; split it without --copy"
+                        )
                     output.metadata["comment"] = comment
                     start_seconds, end_seconds = self._times[[run.frames.start, run.frames.stop]]
                     picture = self._pictures(
