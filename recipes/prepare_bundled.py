@@ -1,12 +1,15 @@
 """Lays out the footage for recipes/bundled.yaml: small copies, divided into what is fitted on and what validates.
 
-python recipes/prepare_bundled.py SINGLE_SHOTS_FOLDER [NAME VIDEOS_FOLDER LABEL_FILE]...
+python recipes/prepare_bundled.py MODEL SINGLE_SHOTS_FOLDER [NAME VIDEOS_FOLDER LABEL_FILE]...
+
+The MODEL screens the single shots, and its false alarms become hard negatives.
 """
 
 import sys
 from itertools import chain
 from pathlib import Path
 
+import engine
 from engine.jobs.run import Job, Task, results
 from engine.wiring.inputs import list_videos
 from engine.wiring.labelled import read_labelled
@@ -43,7 +46,7 @@ def part_of(video: str) -> str:
     return "val" if is_held_out else "fit"
 
 
-def main(single_shots: str, *labelled_sets: str) -> None:
+def main(model: str, single_shots: str, *labelled_sets: str) -> None:
     copies = {OUT / f"single_{part_of(video)}" / video: path for video, path in list_videos(single_shots).items()}
     parts: dict[str, dict[str, VideoLabels]] = {"fit": {}, "val": {}}
     for name, folder, label_file in zip(labelled_sets[::3], labelled_sets[1::3], labelled_sets[2::3], strict=True):
@@ -58,6 +61,11 @@ def main(single_shots: str, *labelled_sets: str) -> None:
     targets = {Path(f"{stem}.mp4"): source for stem, source in copies.items()}
     tasks = [Task(str(target), (source, target), source) for target, source in targets.items() if not target.exists()]
     list(results(Job(shrink, tasks, title="Shrinking", total=len(tasks)), None))
+    engine.shots(OUT / "single_fit", model=model, out=OUT / "single_shots.csv")
+    engine.shots(OUT / "videos", labels=OUT / "fit.json", out=OUT / "labelled_shots.csv")
+    engine.shots(OUT / "videos", labels=OUT / "fit.json", false_alarms=True, model=model, out=OUT / "hard_shots.csv")
+    options = {"preset": "paper", "seed": 1, "screen": False, "size": "192x108", "format": "files"}
+    engine.synth(40, shots=OUT / "single_val", out=OUT / "paper_val", **options)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from trainer.models.compact.batches import targets
 from trainer.models.compact.detector import CompactDetector
 from trainer.models.compact.inputs import network_inputs
 from trainer.models.compact.network import Network
-from trainer.models.compact.settings import WEIGHTS_FILE, read_card
+from trainer.models.compact.settings import WEIGHTS_FILE, Architecture, read_card
 from trainer.models.examples import Example
 from trainer.models.folders import BUNDLED
 from trainer.training.labelled import VideoFacts
@@ -65,6 +65,21 @@ def test_two_processes_train_without_flow_and_evaluate_each_video_once(recipe, t
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["processes"] == 2
     assert json.loads((tmp_path / "evaluation" / "held" / "after" / "summary.json").read_text())["videos"] == 3
     assert engine.detect(write_video(tmp_path / "v.mp4", edit(300)[0]), model=tmp_path).videos["v"].frames == 300
+
+
+def test_a_first_release_model_grows_and_is_calibrated(recipe, tmp_path, pytestconfig):
+    old, video = (
+        pytestconfig.rootpath / "tests" / "released" / "model",
+        write_video(tmp_path / "v.mp4", edit(30, 30)[0]),
+    )
+    overrides = [f"out={tmp_path / 'run'}", "training.steps=1", f"model.init={old}", "model.architecture={}"]
+    overrides += ["evaluation.before=true", "evaluation.calibrate_on=[held]"]
+    overrides += [f"evaluation.sets.held={{dataset: {recipe.parent / 'd'}, split: val}}"]
+    model = engine.train(recipe, overrides).model
+    before, grown = (engine.Detector(each)(video).scores.change for each in (old, tmp_path / "run" / "initial"))
+    assert grown == pytest.approx(before, abs=1e-3)
+    assert read_card(model).architecture == Architecture() != read_card(old).architecture
+    assert read_card(model).calibration != read_card(old).calibration
 
 
 def test_the_mixed_recipe_runs_on_the_default_folders(tmp_path, run, monkeypatch, pytestconfig):

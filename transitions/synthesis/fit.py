@@ -72,7 +72,8 @@ def fit_config(videos: Collection[VideoLabels], preset: Settings) -> dict[str, A
         shots["seconds"] = _quantiles(shot_seconds)
         longest_overlap = max((points[-1][1] for points in seconds.values()), default=0)
         shots["max_seconds"] = max(preset.shots.max_seconds, round(shots["seconds"][-1][1] + 2 * longest_overlap, 2))
-    return {"shots": shots, "transitions": transitions}
+    # A montage would add cuts and short shots to those that the labels have.
+    return {"shots": shots, "transitions": transitions, "patterns": {"montage": {"share": 0}}}
 
 
 def _families(segment: Segment, names_effects: bool) -> tuple[str, ...]:

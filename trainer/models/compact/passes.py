@@ -16,7 +16,9 @@ Network = Callable[[Sequence[Frame]], np.ndarray]
 _SLOW_WINDOWS = Windowing(80, 64)
 _SLOW_SECONDS = 2.4
 """The slow pass speaks only for transitions that last this long."""
-_SLOW_EDGE, _FOUND_SHARE = 0.4, 0.85
+_SLOW_ODDS = 0.15
+"""Slow transitions are far commoner in its training than in real video, so its odds are scaled down."""
+_SLOW_EDGE, _FOUND_SHARE, _SURE_CUT = 0.3, 0.7, 0.9
 _JOLT_LEVELS, _JOLT_RATIO = 10, 3
 _BLANK_SPREAD_LEVELS, _STILL_LEVELS = 2.5, 1.0
 
@@ -98,9 +100,10 @@ class Scoring:
 
 def _add_slow_transitions(probabilities: np.ndarray, slow: np.ndarray, times: np.ndarray) -> None:
     """Where the main pass saw only parts of a long transition, or none of it, the slow pass's view is taken."""
-    for start, stop in runs(slow[:, GRADUALS].sum(1) >= _SLOW_EDGE):
-        own, seen = probabilities[start:stop], slow[start:stop, GRADUALS]
-        cut, gradual = own[:, CUTS].sum(1), own[:, GRADUALS].sum(1)
-        if times[stop - 1] - times[start] >= _SLOW_SECONDS and np.mean(gradual >= 0.5) < _FOUND_SHARE:
-            is_surer = seen.sum(1) > gradual
-            own[is_surer, GRADUALS] = (seen * (1 - cut[:, None]))[is_surer]
+    raw = slow[:, GRADUALS].sum(1, keepdims=True)
+    seen = slow[:, GRADUALS] * _SLOW_ODDS / (_SLOW_ODDS * raw + 1 - raw)
+    cut, gradual = probabilities[:, CUTS].sum(1), probabilities[:, GRADUALS].sum(1)
+    for start, stop in runs((seen.sum(1) >= _SLOW_EDGE) & (cut < _SURE_CUT)):
+        if times[stop - 1] - times[start] >= _SLOW_SECONDS and np.mean(gradual[start:stop] >= 0.5) < _FOUND_SHARE:
+            surer = start + np.flatnonzero(seen[start:stop].sum(1) > gradual[start:stop])
+            probabilities[surer, GRADUALS] = seen[surer] * (1 - cut[surer, None])
