@@ -67,6 +67,13 @@ class Order(NamedTuple):
     detection: Detection | None
 
 
+class _Cut(NamedTuple):
+    clips: list[range]
+    shapes: list[ClipShape]
+    suffix: str
+    files: list[Path]
+
+
 @dataclass(frozen=True)
 class Splitter:
     """`form` is None to copy. With `for_shards`, clips get generated names in the work folder, to be packed."""
@@ -85,12 +92,7 @@ class Splitter:
                 seen = survey(video, self.choice.detector, self.choice.windowing())
             content, shots = identify(video), clean_shots(seen, self.limits)
             wanted = [piece for shot in shots for piece in pieces(shot, seen.times, self.limits)]
-            scratches = _Scratches(self.folder)
-            cut = self._without_encoding(video, seen, shots, wanted, scratches, source_tag(content.source))
-            if cut is None:
-                assert self.form
-                shapes = encode_clips(video, wanted, scratches.take(len(wanted)), self.form, source_tag(content.source))
-                cut = _Cut(wanted, shapes, ".mp4")
+            cut = self._cut(video, seen, shots, wanted, source_tag(content.source))
         stem = "/".join(map(shortened, PurePosixPath(order.id).parts))
         if self.for_shards:
             stem = f"{WORK_FOLDER}/{digest(order.id)}"
@@ -104,58 +106,47 @@ class Splitter:
             seconds=seen.detection.duration,
             lost_to_copying_seconds=max(0, _seconds_in(wanted, seen) - _seconds_in(cut.clips, seen)),
         )
-        return WithFiles(made, {clip.path: scratch for clip, scratch in zip(clips, scratches.paths)})
+        return WithFiles(made, {clip.path: scratch for clip, scratch in zip(clips, cut.files)})
 
-    def _without_encoding(
-        self,
-        video: Path | bytes,
-        seen: Survey,
-        shots: list[range],
-        wanted: list[range],
-        scratches: "_Scratches",
-        tag: str,
-    ) -> "_Cut | None":
-        """The clips, if they are to be copied, or the video is one clean shot that can stay as it is."""
+    def _cut(self, video: Path | bytes, seen: Survey, shots: list[range], wanted: list[range], tag: str) -> _Cut:
         is_one_shot = wanted == [range(seen.detection.frames)] and not seen.detection.faults
-        if self.form and not is_one_shot:
+        if self.form is None or is_one_shot:
+            with VideoReader(video) as reader:
+                if cut := self._copied(video, reader, seen, shots, is_one_shot, tag):
+                    return cut
+        assert self.form
+        files = self._scratches(len(wanted))
+        return _Cut(wanted, encode_clips(video, wanted, files, self.form, tag), ".mp4", files)
+
+    def _copied(
+        self, video: Path | bytes, reader: VideoReader, seen: Survey, shots: list[range], is_one_shot: bool, tag: str
+    ) -> _Cut | None:
+        """None if the video is only to be passed through, and cannot stay as it is."""
+        first = next(reader.frames())
+        if self.form and self.form.changes(first, reader.fps):
             return None
-        with VideoReader(video) as reader:
-            first = next(reader.frames())
-            if self.form and self.form.changes(first, reader.fps):
-                return None
-            shape, copier = ClipShape(float(reader.fps), *display_size(first)), Copier(video, reader, seen.times)
-            if is_one_shot and copier.suffix == ".mp4" and reader.container.format.name.startswith("mov"):
-                (target,) = scratches.take(1)
-                target.write_bytes(video) if isinstance(video, bytes) else shutil.copyfile(video, target)
-                return _Cut(wanted, [shape], ".mp4")
-            runs = list(
-                copier.runs(shots, self.limits.max_seconds, lambda clip: is_allowed(clip, seen.times, self.limits))
-            )
-            clips = [run.frames for run in runs]
-            if self.form and (clips != wanted or copier.suffix != ".mp4"):
-                return None
-            if seen.detection.shape_changes and clips[-1:] and clips[-1].start >= seen.detection.shape_changes[0]:
-                raise InputError(
-                    reader.name, "changes its shape midway, so it cannot be copied; split it without --copy"
-                )
-            copier.write(runs, scratches.take(len(runs)), tag)
-            return _Cut(clips, [shape] * len(clips), copier.suffix)
+        shape, copier = ClipShape(float(reader.fps), *display_size(first)), Copier(video, reader, seen.times)
+        if is_one_shot and copier.suffix == ".mp4" and reader.container.format.name.startswith("mov"):
+            (file,) = self._scratches(1)
+            if isinstance(video, bytes):
+                file.write_bytes(video)
+            else:
+                shutil.copyfile(video, file)
+            return _Cut(shots, [shape], ".mp4", [file])
+        runs = copier.runs(shots, self.limits.max_seconds)
+        allowed = [run for run in runs if is_allowed(run.frames, seen.times, self.limits)]
+        clips = [run.frames for run in allowed]
+        if self.form and (clips != shots or copier.suffix != ".mp4" or copier.is_untimed):
+            return None
+        if copier.is_untimed or seen.detection.shape_changes:
+            cause = "its packets lack their times" if copier.is_untimed else "its shape changes midway"
+            raise InputError(reader.name, f"cannot be copied, since {cause}; split it without --copy")
+        files = self._scratches(len(clips))
+        copier.write(allowed, files, tag)
+        return _Cut(clips, [shape] * len(clips), copier.suffix, files)
 
-
-class _Cut(NamedTuple):
-    clips: list[range]
-    shapes: list[ClipShape]
-    suffix: str
-
-
-class _Scratches:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.paths: list[Path] = []
-
-    def take(self, count: int) -> list[Path]:
-        self.paths = [scratch_in(self._folder) for _ in range(count)]
-        return self.paths
+    def _scratches(self, count: int) -> list[Path]:
+        return [scratch_in(self.folder) for _ in range(count)]
 
 
 def _written(path: str, clip: PlannedClip, shape: ClipShape, seen: Survey) -> WrittenClip:

@@ -108,6 +108,14 @@ def test_one_clean_shot_is_passed_through(here):
     assert np.array_equal(read_pictures(Path("out/w-0001.mp4")), read_pictures(video))
 
 
+def test_reordered_frames_without_times_are_encoded_and_never_copied(here):
+    ffmpeg("-i", write_video(Path("v.mp4"), edit(40)[0]), "-c:v", "libx264", "-bf", 2, "-crf", 15, "w.avi")
+    with av.open(engine.split("w.avi", out="out").clips["w"][0].path) as container:
+        stamps = [frame.pts for frame in container.decode(video=0)]
+    assert (len(stamps), stamps) == (40, sorted(stamps))
+    assert "without --copy" in engine.split("w.avi", out="copy", copy=True).skipped[0].reason
+
+
 def test_size_and_rate_can_be_limited(film):
     for clip in engine.split(film, out="out", max_size=36, fps=10).clips["film"]:
         times, _ = read_times(Path(clip.path))
@@ -154,7 +162,8 @@ def test_copying_keeps_whole_gops_and_no_foreign_frame(film, run, name, options)
         path, first, last = Path("out", row["path"]), int(row["source_first_frame"]), int(row["source_last_frame"])
         assert last in shot and last - first >= 29
         assert np.array_equal(read_pictures(path), source[first : last + 1])
-        assert read_times(path) == (pytest.approx(np.arange(last - first + 1) / 25, abs=1e-3), [])
+        times = np.array(read_times(Path(name))[0][first : last + 1])
+        assert read_times(path) == (pytest.approx(times - times[0], abs=1e-3), [])
         assert np.abs(read_sound(path, 24000)[12000:]).max() > 0.2
 
 

@@ -1,6 +1,6 @@
 """Cuts clips without encoding: from a key frame up to another."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from heapq import merge
@@ -59,45 +59,35 @@ class Copier:
             codecs = [container.streams[track].codec_context.codec for track in sound_tracks(video)]
         self._codecs = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)}
         self.suffix = ".mp4" if self._codecs <= _MP4_CODECS else ".mkv"
+        self.is_untimed = timeline.in_decoding_order and bool(reader.stream.codec_context.has_b_frames)
+        """Its frames are reordered and its packets do not say how, as in AVI, so a copy would play out of order."""
 
     def _gop(self, rows: range) -> _Gop | None:
         """None if its packets are not a plain stretch of the frames that were examined."""
         frames = self._frames[rows.start : rows.stop]
-        is_shown = self._reader.timeline.is_shown[rows.start : rows.stop]
-        if (
-            not is_shown.all()
-            or frames.min() < 0
-            or not np.array_equal(np.sort(frames), range(frames.min(), frames.max() + 1))
-        ):
+        lowest, highest = int(frames.min()), int(frames.max())
+        if lowest < 0 or not np.array_equal(np.sort(frames), range(lowest, highest + 1)):
             return None
-        return _Gop(rows, int(frames[0]), int(frames.max()) + 1, int(frames[0] - frames.min()))
+        return _Gop(rows, int(frames[0]), highest + 1, int(frames[0]) - lowest)
 
-    def runs(self, shots: Sequence[range], max_seconds: float, allows: Callable[[range], bool]) -> Iterator[Run]:
-        """The whole GOPs in each of the `shots`, in runs of at most `max_seconds` that it `allows`."""
-        starts = [gop.first_frame for gop in self._gops]
+    def runs(self, shots: Sequence[range], max_seconds: float) -> Iterator[Run]:
+        """The whole GOPs in each of the `shots`, in runs that stop before they would pass `max_seconds`."""
+        starts = np.array([gop.first_frame for gop in self._gops])
         for shot in shots:
-            inside = [
-                gop
-                for gop in self._gops[slice(*np.searchsorted(starts, [shot.start, shot.stop]))]
-                if gop.stop_frame <= shot.stop
-            ]
+            starting_inside = self._gops[slice(*starts.searchsorted([shot.start, shot.stop]))]
             groups: list[list[_Gop]] = []
-            for gop in inside:
-                follows = (
-                    groups
-                    and groups[-1][-1].rows.stop == gop.rows.start
-                    and groups[-1][-1].stop_frame == gop.first_frame - gop.leading_frames
-                )
-                if (
-                    not follows
-                    or self._times[gop.stop_frame] - self._times[groups[-1][0].first_frame] > max_seconds + 1e-3
-                ):
+            for gop in (gop for gop in starting_inside if gop.stop_frame <= shot.stop):
+                if not (groups and self._goes_on(groups[-1], gop, max_seconds)):
                     groups.append([])
                 groups[-1].append(gop)
             for first, last in ((group[0], group[-1]) for group in groups):
                 rows = np.arange(first.rows.start, last.rows.stop)
-                if allows(frames := range(first.first_frame, last.stop_frame)):
-                    yield Run(frames, rows[self._frames[rows] >= first.first_frame])
+                yield Run(range(first.first_frame, last.stop_frame), rows[self._frames[rows] >= first.first_frame])
+
+    def _goes_on(self, group: Sequence[_Gop], gop: _Gop, max_seconds: float) -> bool:
+        last, seconds = group[-1], self._times[gop.stop_frame] - self._times[group[0].first_frame]
+        follows = last.rows.stop == gop.rows.start and last.stop_frame == gop.first_frame - gop.leading_frames
+        return bool(follows and seconds <= max_seconds + 1e-3)
 
     def write(self, runs: Sequence[Run], targets: Sequence[Path], comment: str) -> None:
         """Writes the `runs`, which are in order, as `targets`, with every sound track and the `comment`."""
@@ -106,46 +96,43 @@ class Copier:
             sounds = []
             for track in sound_tracks(self._video):
                 container = stack.enter_context(open_container(self._video))
-                sounds.append(
-                    _Sound(
-                        container.streams[track],
-                        placed_packets(packets_of(container, container.streams[track]), recordings),
-                    )
-                )
+                stream = container.streams[track]
+                sounds.append(_Sound(stream, placed_packets(packets_of(container, stream), recordings)))
             packets = enumerate(self._reader.packets_from(0))
             for run, target in zip(runs, targets):
-                layout = "mp4" if self.suffix == ".mp4" else "matroska"
-                with av.open(str(target.absolute()), "w", format=layout, options={"fflags": "+bitexact"}) as output:
-                    if unfit := self._codecs - _MP4_CODECS - output.supported_codecs:
-                        raise InputError(
-                            self._reader.name, f"its {min(unfit)} cannot be copied; split it without --copy"
-                        )
-                    output.metadata["comment"] = comment
+                with self._open(target, comment) as output:
+                    picture_stream = output.add_stream_from_template(self._reader.stream, opaque=True)
                     start_seconds, end_seconds = self._times[[run.frames.start, run.frames.stop]]
-                    picture = self._pictures(
-                        packets, run, output.add_stream_from_template(self._reader.stream, opaque=True)
-                    )
                     tracks = [sound.between(start_seconds, end_seconds, output) for sound in sounds]
-                    for packet in merge(picture, *tracks, key=lambda packet: packet.dts * packet.time_base):  # type: ignore[operator]
+                    for packet in merge(self._pictures(packets, run, picture_stream), *tracks, key=_decoding_seconds):
                         output.mux(packet)
+
+    def _open(self, target: Path, comment: str) -> av.container.OutputContainer:
+        layout = "mp4" if self.suffix == ".mp4" else "matroska"
+        output = av.open(str(target.absolute()), "w", format=layout, options={"fflags": "+bitexact"})
+        if unfit := self._codecs - _MP4_CODECS - output.supported_codecs:
+            raise InputError(self._reader.name, f"its {min(unfit)} cannot be copied; split it without --copy")
+        output.metadata["comment"] = comment
+        return output
 
     def _pictures(
         self, packets: Iterator[tuple[int, av.Packet]], run: Run, stream: av.stream.Stream
     ) -> Iterator[av.Packet]:
         """Stamped from the timeline, since the file's own stamps may jump or be missing."""
-        time_base, frames = self._reader.time_base, self._frames[run.rows]
-        edges = np.round(
-            (self._times[run.frames.start : run.frames.stop + 1] - self._times[run.frames.start]) / float(time_base)
-        ).astype(int)
-        shown = edges[frames - run.frames.start]
-        decoded = edges[:-1] - (edges[:-1] - shown).max()
-        for wanted, frame, pts, dts in zip(
-            run.rows.tolist(), frames - run.frames.start, shown.tolist(), decoded.tolist()
-        ):
+        time_base, places = self._reader.time_base, self._frames[run.rows] - run.frames.start
+        seconds = self._times[run.frames.start : run.frames.stop + 1] - self._times[run.frames.start]
+        ticks = np.round(seconds / float(time_base)).astype(int)
+        shown, durations = ticks[places], np.diff(ticks)[places]
+        decoded = ticks[:-1] - (ticks[:-1] - shown).max()  # early enough that no frame is shown before it is decoded
+        for wanted, *stamps in np.stack([run.rows, shown, decoded, durations], 1).tolist():
             packet = next(packet for row, packet in packets if row == wanted)
-            packet.pts, packet.dts, packet.duration = pts, dts, int(edges[frame + 1] - edges[frame])
+            packet.pts, packet.dts, packet.duration = stamps
             packet.stream, packet.time_base = stream, time_base
             yield packet
+
+
+def _decoding_seconds(packet: av.Packet) -> float:
+    return float((packet.dts or 0) * packet.time_base)
 
 
 class _Sound:
