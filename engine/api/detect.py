@@ -100,7 +100,7 @@ def detect(
             status = tally.note(entry, outcome if isinstance(outcome, InputError) else outcome.faults)
             if table:
                 table.add(rows.row_of(entry, status, outcome), beside(entry.columns, rows.COLUMNS))
-    if output and found and not table:
+    if output and not table and (found or (part and not tally.skipped and suffix != ".edl")):
         output.write(FORMATS[suffix](output.path.stem, found, files))
     return DetectResult(found, tally.skipped, run_seconds, tally.counts)
 

@@ -50,7 +50,8 @@ def detect(**settings: Any) -> None:
 
     result = engine.detect(**settings, collect=False)
     counts = result.counts
-    if settings["out"] and (examined := counts["ok"] + counts["damaged"]):
+    examined = counts["ok"] + counts["damaged"]
+    if settings["out"] and (examined or not counts["failed"]):
         found = f"{counts['transitions']:,} transitions in {examined:,} videos"
         click.echo(f"{found}, of which {examined - counts['flagged']:,} have none, written to {settings['out']}")
     elif result.videos:
