@@ -78,7 +78,8 @@ def test_the_docs_example_runs_in_ray_data(head, tmp_path):
     (example,) = (block for block in blocks_in(ROOT / "docs" / "corpus.md", "python") if "import ray" in block)
     program = example + "print([row['score'] > 0.5 for row in sorted(scored, key=lambda row: row['path'])])"
     environment = os.environ | RAY_CLIENT | {"RAY_ADDRESS": head}
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, timeout=240)
+    with ray_node(head):  # one core to read, and one for the actor
+        printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, timeout=120)
     assert b"[True, False]" in printed
 
 
