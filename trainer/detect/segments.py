@@ -17,7 +17,7 @@ from transitions.labels import Segment
 THRESHOLD = 0.5
 _FAINTEST = 0.03
 """Steps less likely than this make no candidate."""
-_EDGE_SHARE = 0.5
+_EDGE_SHARE = 0.45
 """A span reaches as far as its steps have this share of its peak."""
 _MAX_GAP_SECONDS, _MAX_HOLD_SECONDS, _EDGE_SECONDS = 0.25, 2.05, 0.1
 _FAINT_FADE_SECONDS, _FLASH_SECONDS = 0.4, 0.2

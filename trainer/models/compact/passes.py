@@ -16,7 +16,7 @@ Network = Callable[[Sequence[Frame]], np.ndarray]
 _SLOW_WINDOWS = Windowing(80, 64)
 _SLOW_SECONDS = 2.4
 """The slow pass speaks only for transitions that last this long."""
-_SLOW_ODDS = 0.15
+_SLOW_ODDS = 0.4
 """Slow transitions are far commoner in its training than in real video, so its odds are scaled down."""
 _SLOW_EDGE, _FOUND_SHARE, _SURE_CUT = 0.3, 0.7, 0.9
 _JOLT_LEVELS, _JOLT_RATIO = 10, 3
