@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 
@@ -18,6 +19,13 @@ cv2.setNumThreads(1)
 def _own_caches(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def _usual_log_level():
+    """An example in the docs silences the log."""
+    yield
+    logging.getLogger("engine").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

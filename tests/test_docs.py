@@ -4,6 +4,7 @@ Options added at the end of a line make its job small.
 """
 
 import inspect
+import json
 import re
 import runpy
 import shlex
@@ -15,7 +16,7 @@ import pytest
 
 import engine.api.synth
 from engine.cli import main
-from tests.media import edit, write_video
+from tests.media import SMALL_NETWORK, edit, write_video
 from transitions.labels import Segment, VideoLabels, write_label_file
 from transitions.synthesis.settings import load_settings
 
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a person, a cluster, a store, a large model or hours, and have tests of their own.
 ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|smolvlm|TransVLM|bundled\.yaml|--corrections|^label ")
+QUICK_MODEL = ["model.init=null", f"model.architecture={json.dumps(SMALL_NETWORK)}"]
 SMALLER = {
     "synth": ["--n", "4", "--workers", "1"],
     "train": ["training.steps=2", "training.batch_size=2", "evaluation.before=false", "evaluation.max_videos=1"],
@@ -111,7 +113,7 @@ def test_commands(home, done, source, run, monkeypatch):
         done.add(line)
         # Each page starts from nothing, so its outputs go to a folder of their own.
         fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"]}.get(name)
-        own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}"] * ("=" in line)
+        own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}", *QUICK_MODEL] * ("=" in line)
         added = [*SMALLER.get(name, ()), *own]
         assert run(name, *without_options(arguments, added), *added).stdout
 

@@ -33,10 +33,10 @@ def test_a_dataset_opens_and_extends_with_its_splits_kept(here):
     assert [record for record in records if record.made_by == "0.1.0"] == old
     files = {split: {s.file for r in records if r.split == split for s in r.shots} for split in ("train", "val")}
     assert not any(event.kind in ("finish", "graphic") for record in records for event in record.events)
-    assert engine.synth(13, out="synth", **SYNTH).videos == 13
     assert (len(records), files["train"] & files["val"], engine.verify("synth").damage) == (12, set(), [])
     loaded = datasets.load_dataset("synth", cache_dir="cache")
     assert [row["json"]["frames"] for split in loaded.values() for row in split] == [r.frames for r in records]
+    assert engine.synth(13, out="synth", **SYNTH).videos == 13
 
 
 def test_an_unfinished_dataset_resumes(here):

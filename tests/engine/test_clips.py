@@ -127,10 +127,20 @@ def test_size_and_rate_can_be_limited(film):
 
 
 @pytest.mark.parametrize("sdr", [False, True])
-def test_hdr_stays_hdr_unless_asked(film, sdr):
+def test_ten_bits_and_hdr_stay_unless_asked(film, sdr):
     display = "mastering-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):cll=1000,400"
     tags = "setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc"
-    ffmpeg("-i", film, "-vf", f"format=yuv420p10le,{tags}", "-c:v", "libx264", "-x264-params", display, "hdr.mp4")
+    ffmpeg(
+        "-i",
+        film,
+        "-vf",
+        f"format=yuv420p10le,{'setparams=color_trc=bt709' if sdr else tags}",
+        "-c:v",
+        "libx264",
+        "-x264-params",
+        display,
+        "hdr.mp4",
+    )
     clip = engine.split("hdr.mp4", out="out", sdr=sdr, crf=1).clips["hdr"][0]
     with av.open("hdr.mp4") as source, av.open(clip.path) as made:
         before, after = (next(container.decode(video=0)) for container in (source, made))

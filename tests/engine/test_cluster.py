@@ -72,17 +72,6 @@ def test_each_command_writes_the_bytes_of_a_local_run(head, tmp_path):
     assert snapshot(tmp_path / "ray") == snapshot(tmp_path / "local")
 
 
-def test_the_docs_example_runs_in_ray_data(head, tmp_path):
-    write_video(tmp_path / "footage" / "cut.mp4", edit(30, 30)[0], crf=18)
-    write_video(tmp_path / "footage" / "plain.mp4", edit(30)[0], crf=18)
-    (example,) = (block for block in blocks_in(ROOT / "docs" / "corpus.md", "python") if "import ray" in block)
-    program = example + "print([row['score'] > 0.5 for row in sorted(scored, key=lambda row: row['path'])])"
-    environment = os.environ | RAY_CLIENT | {"RAY_ADDRESS": head}
-    with ray_node(head):  # one core to read, and one for the actor
-        printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, timeout=120)
-    assert b"[True, False]" in printed
-
-
 def test_a_crash_a_hang_and_an_unseen_folder_are_told_apart(head, tmp_path):
     program = f"""
 import os, shutil, time
@@ -125,3 +114,14 @@ def test_a_local_instance_is_private_and_ends_with_the_job(shots, whole, tmp_pat
 def test_a_wrong_address_is_named_at_once(shots):
     assert "HOST:PORT" in finish(start("detect", shots, "--ray", "nowhere"), 2)
     assert "cannot join" in finish(start("detect", shots, "--ray", f"127.0.0.1:{free_ports(1)[0]}"), 1)
+
+
+def test_the_docs_example_runs_in_ray_data(head, tmp_path):
+    write_video(tmp_path / "footage" / "cut.mp4", edit(30, 30)[0], crf=18)
+    write_video(tmp_path / "footage" / "plain.mp4", edit(30)[0], crf=18)
+    (example,) = (block for block in blocks_in(ROOT / "docs" / "corpus.md", "python") if "import ray" in block)
+    program = example + "print([row['score'] > 0.5 for row in sorted(scored, key=lambda row: row['path'])])"
+    environment = os.environ | RAY_CLIENT | {"RAY_ADDRESS": head}
+    with ray_node(head):  # one core to read, and one for the actor
+        printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, timeout=120)
+    assert b"[True, False]" in printed

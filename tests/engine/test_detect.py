@@ -104,8 +104,8 @@ def test_split_is_frame_exact_and_keeps_sound(film, tmp_path, run):
     edges = [0, *(frame for s in engine.detect(path).videos["film"].segments for frame in s.frames), len(pictures) - 1]
     for row, first, last in zip(rows, edges[::2], edges[1::2], strict=True):
         own_first, own_last = int(row["source_first_frame"]), int(row["source_last_frame"])
-        assert first <= own_first <= first + 20 * (row["transition_before"] == "dissolve")
-        assert last >= own_last >= last - 20 * (row["transition_after"] == "dissolve")
+        assert first <= own_first <= first + 20 * (row["transition_before"] not in ("", "cut"))
+        assert last >= own_last >= last - 20 * (row["transition_after"] not in ("", "cut"))
         assert np.array_equal(read_pictures(tmp_path / row["path"]), pictures[own_first : own_last + 1])
     before, after = (read_sound(tmp_path / rows[n]["path"], 60 * 2002) for n in (0, 2))
     assert np.abs(before).max() < 0.01 < 0.2 < np.abs(after[200:600]).max()

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import engine
-from tests.media import command, edit, snapshot, write_video
+from tests.media import SMALL_NETWORK, command, edit, snapshot, write_video
 
 
 @pytest.fixture
@@ -18,7 +18,11 @@ def work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "ab":
         write_video(tmp_path / "in" / f"{name}.mp4", edit(40, 40, seed=name)[0], crf=18)
-    recipe = {"model": {"row_frames": 32}, "data": {"sources": {"d": {"dataset": "d"}}}, "training": {"steps": 2}}
+    recipe = {
+        "model": {"row_frames": 32, "architecture": SMALL_NETWORK},
+        "data": {"sources": {"d": {"dataset": "d"}}},
+        "training": {"steps": 2},
+    }
     (tmp_path / "r.yaml").write_text(json.dumps(recipe))
     (tmp_path / "t.json").write_text('{"a": {"segments": [{"start_time": 1, "end_time": 2}]}, "b": {"segments": []}}')
     shutil.copytree(_dataset(tmp_path.parent / "faults-dataset"), tmp_path / "d")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import engine
-from tests.media import command, edit, snapshot, write_video
+from tests.media import SMALL_NETWORK, command, edit, snapshot, write_video
 from tests.servers import free_ports, seaweed, wait_until
 from transitions.io.storage import locate
 
@@ -70,7 +70,11 @@ def test_relabel_mix_inspect_and_train(server, tmp_path, run):
         run("relabel", "public", "--out", out)
     assert stored("s3://bucket/relabel") == snapshot(tmp_path / "local")
     sources = {name: {"dataset": f"s3://bucket/{name}"} for name in ("synth", "relabel")}
-    recipe = {"model": {"row_frames": 32}, "data": {"sources": sources}, "training": {"steps": 2, "batch_size": 2}}
+    recipe = {
+        "model": {"row_frames": 32, "architecture": SMALL_NETWORK},
+        "data": {"sources": sources},
+        "training": {"steps": 2, "batch_size": 2},
+    }
     (tmp_path / "r.yaml").write_text(json.dumps(recipe))
     assert "6 train videos in s3://bucket/mixed" in run("mix", "r.yaml", "--out", "s3://bucket/mixed", "--chat").stdout
     assert "data:image/jpeg" in engine.inspect("s3://bucket/mixed", samples=2, workers=1).read_text()

@@ -12,13 +12,14 @@ import torch
 from safetensors.torch import load_file
 
 import engine
-from tests.media import BATCHER, command, edit, run_in_two_processes, write_video
+from tests.media import BATCHER, SMALL_NETWORK, command, edit, run_in_two_processes, write_video
 from trainer.detect.windows import Frame
 from trainer.models.compact.batches import targets
 from trainer.models.compact.detector import CompactDetector
 from trainer.models.compact.inputs import network_inputs
+from trainer.models.compact.learner import CompactLearner
 from trainer.models.compact.network import Network
-from trainer.models.compact.settings import WEIGHTS_FILE, Architecture, read_card
+from trainer.models.compact.settings import WEIGHTS_FILE, Architecture, CompactModel, read_card
 from trainer.models.examples import Example
 from trainer.models.folders import BUNDLED
 from trainer.training.labelled import VideoFacts
@@ -33,7 +34,7 @@ def recipe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("train")
     engine.synth(10, out=folder / "d", size="64x36", val_fraction=0.3, shard_size=3)
     settings = {
-        "model": {"row_frames": 32},
+        "model": {"row_frames": 32, "architecture": SMALL_NETWORK},
         "data": {"sources": {"stored": {"dataset": str(folder / "d")}, "live": {"synth": {}}}, "reuse": 2},
         "training": {"steps": 40, "batch_size": 2, "checkpoint_steps": 5},
     }
@@ -61,25 +62,21 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
 def test_two_processes_train_without_flow_and_evaluate_each_video_once(recipe, tmp_path):
     held_out = f"evaluation.sets.held={{dataset: {recipe.parent / 'd'}, split: val}}"
     overrides = [f"out={tmp_path}", "training.steps=4", "training.accumulation=2", "model.flow=false", held_out]
-    run_in_two_processes("train", recipe, *overrides)
+    run_in_two_processes("train", recipe, *overrides, "evaluation.calibrate_on=[held]")
+    assert read_card(tmp_path / "model").calibration != read_card(tmp_path / "start").calibration
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["processes"] == 2
     assert json.loads((tmp_path / "evaluation" / "held" / "after" / "summary.json").read_text())["videos"] == 3
     assert engine.detect(write_video(tmp_path / "v.mp4", edit(300)[0]), model=tmp_path).videos["v"].frames == 300
 
 
-def test_a_first_release_model_grows_and_is_calibrated(recipe, tmp_path, pytestconfig):
-    old, video = (
-        pytestconfig.rootpath / "tests" / "released" / "model",
-        write_video(tmp_path / "v.mp4", edit(30, 30)[0]),
-    )
-    overrides = [f"out={tmp_path / 'run'}", "training.steps=1", f"model.init={old}", "model.architecture={}"]
-    overrides += ["evaluation.before=true", "evaluation.calibrate_on=[held]"]
-    overrides += [f"evaluation.sets.held={{dataset: {recipe.parent / 'd'}, split: val}}"]
-    model = engine.train(recipe, overrides).model
-    before, grown = (engine.Detector(each)(video).scores.change for each in (old, tmp_path / "run" / "initial"))
-    assert grown == pytest.approx(before, abs=1e-3)
-    assert read_card(model).architecture == Architecture() != read_card(old).architecture
-    assert read_card(model).calibration != read_card(old).calibration
+def test_a_first_release_model_grows_without_changing(pytestconfig):
+    old = pytestconfig.rootpath / "tests" / "released" / "model"
+    pictures, logits = np.stack([resize(picture, Size(64, 36)) for picture in edit(30, 30)[0]]), []
+    for card in (read_card(old), CompactModel(init=str(old), architecture=Architecture()).card()):
+        inputs = {name: torch.tensor(value[None]) for name, value in network_inputs(pictures, 25, card).items()}
+        logits.append(CompactLearner(card, old).network.eval()(**inputs).detach().numpy())
+    assert card.architecture != read_card(old).architecture
+    assert logits[1] == pytest.approx(logits[0], abs=1e-4)
 
 
 def test_the_mixed_recipe_runs_on_the_default_folders(tmp_path, run, monkeypatch, pytestconfig):
