@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 import engine
 from tests.media import command_in, edit, read_records, read_rows, snapshot, write_video
-from trainer.models.folders import BUNDLED
 from transitions.dataset.reader import Dataset
 from transitions.effects import effect
 from transitions.errors import UsageError
@@ -98,7 +98,7 @@ def test_another_video_of_the_same_name_cannot_take_a_clips_place(here, run):
 
 
 def test_a_runs_identity_covers_its_labels_settings_and_initial_weights(here):
-    shutil.copytree(BUNDLED, "init")
+    shutil.copytree(Path(__file__).parents[1] / "released" / "model", "init")  # smaller than the bundled one
     (here / "config.yaml").write_text("looks: {flip: {share: 0}}")
     sources = {"f": {"videos": "f", "labels": "truth.json"}, "live": {"synth": {"config": "config.yaml"}}}
     model = {"init": "init", "row_frames": 16}

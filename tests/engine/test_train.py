@@ -26,7 +26,7 @@ from trainer.training.labelled import VideoFacts
 from trainer.training.mix import RecentPieces, StoredSource
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
-from transitions.picture import resize
+from transitions.picture import Size, resize
 
 
 @pytest.fixture(scope="module")
