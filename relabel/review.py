@@ -33,7 +33,6 @@ class Queued(BaseModel):
     given: list[Segment]
     notes: list[Note]
     """On its cases that are open."""
-    is_complete: bool
 
 
 def queued(examined: Examined) -> Queued:
@@ -49,7 +48,6 @@ def queued(examined: Examined) -> Queued:
         labels=seen.entry(labelling),
         given=seen.entry(seen.given).segments,
         notes=[Note(seen.segment(c.span), c.action, c.reason) for c in seen.cases if c.tier > 1 and not c.is_reviewed],
-        is_complete=video.complete and video.spans is not None,
     )
 
 

@@ -46,6 +46,13 @@ class Segment(BaseModel):
             raise ValueError(f"the segment at {self.start_time} s has no frame numbers")
         return self.start_frame, self.end_frame
 
+    @property
+    def is_cut(self) -> bool:
+        """By its frames or, if it has none, by lasting under 0.1 s."""
+        if self.start_frame is None or self.end_frame is None:
+            return abs(self.end_time - self.start_time) < 0.1
+        return abs(self.end_frame - self.start_frame) <= 1
+
     def overlaps(self, other: "Segment") -> bool:
         """Whether they share more than an end frame."""
         return max(self.start_time, other.start_time) < min(self.end_time, other.end_time)

@@ -8,10 +8,10 @@ from engine.editor.projects import Project, Video
 from engine.editor.proposals import Found, Proposals
 from relabel.edits import Review
 from trainer.scoring.comparison import toucher
+from trainer.scoring.mistakes import SLACK_SECONDS
 from transitions.errors import InputError
 from transitions.labels import Segment
 
-_SLACK_SECONDS = 0.1
 _DISPUTED_BELOW = 0.05
 
 
@@ -33,17 +33,17 @@ def standing_of(video: Video, labels: Sequence[Segment] | None, review: Review |
         return Standing("unreadable", count, 0, 0)
     state = "edited" if review and review.is_edited else "new" if labels is None else "given"
     marks = [*(mark for mark in review.marks if mark.is_checked), *review.deleted] if review else []
-    is_decided = toucher([mark.span for mark in marks], _SLACK_SECONDS)
+    is_decided = toucher([mark.span for mark in marks], SLACK_SECONDS)
     if video.given is not None:
         actions = [note.action for note in video.notes if not is_decided(note.span)]
         return Standing(
             state, count, actions.count("disputed"), sum(a in ("added", "suspected", "unconfirmed") for a in actions)
         )
-    is_labelled = toucher(labels or (), _SLACK_SECONDS)
+    is_labelled = toucher(labels or (), SLACK_SECONDS)
     doubts = [(each, each.score or 0) for each in found or () if not is_decided(each)]
     if labels is None:
         return Standing(state, count, 0, sum(min(score, 1 - score) for _, score in doubts))
-    is_seen = toucher([each for each in found or () if (each.score or 0) >= _DISPUTED_BELOW], _SLACK_SECONDS)
+    is_seen = toucher([each for each in found or () if (each.score or 0) >= _DISPUTED_BELOW], SLACK_SECONDS)
     disputed = 0 if found is None else sum(not is_seen(label) and not is_decided(label) for label in labels)
     return Standing(state, count, disputed, sum(score for each, score in doubts if not is_labelled(each)))
 

@@ -164,8 +164,7 @@ class Relabelled(Project):
         )
 
     def entry_of(self, video: Video) -> VideoLabels:
-        queued = self._queue[video.id]
-        return queued.labels.model_copy(update={"complete": queued.is_complete})
+        return self._queue[video.id].labels
 
     def fingerprint_of(self, video: Video) -> str:
         fingerprint = self._queue[video.id].fingerprint

@@ -33,11 +33,13 @@ def clip_row(name: str, video: SplitVideo, clip: WrittenClip) -> dict[str, Any]:
     return own | beside_shots(video.columns, _COLUMNS)
 
 
+def _clip_table(outputs: Outputs, file_name: str) -> GrowingTable:
+    return GrowingTable(outputs, file_name, dict.fromkeys(_COLUMNS, pa.string()), {}, own_first=True, at_end=True)
+
+
 def write_clip_list(state: State, outputs: Outputs, file_name: str) -> None:
     """Lists all clips that this run and earlier ones have left in `state`'s folder."""
-    with GrowingTable(
-        outputs, file_name, dict.fromkeys(_COLUMNS, pa.string()), {}, own_first=True, at_end=True
-    ) as table:
+    with _clip_table(outputs, file_name) as table:
         for name, entry, video in videos_in(state):
             sizes = {output.name: output.size_bytes for output in entry.outputs}
             for clip in video.clips:
@@ -50,9 +52,7 @@ def merge_clip_lists(outputs: Outputs) -> None:
     """Makes the folder's list of its parts' lists."""
     with (
         FileLock(outputs.folder / ".list-lock"),
-        GrowingTable(
-            outputs, LIST_FILE, dict.fromkeys(_COLUMNS, pa.string()), {}, own_first=True, at_end=True
-        ) as table,
+        _clip_table(outputs, LIST_FILE) as table,
     ):
         for path in sorted(outputs.folder.glob(".clips.part-*.csv")):
             with path.open(encoding="utf-8", newline="") as file:

@@ -23,7 +23,7 @@ def unclean_spans(detection: Detection, threshold: float = CAUTION) -> list[Segm
     for span in detection.at(0).segments:
         if is_left_out(span, threshold):
             reach = detection.reaches.get(span.start_frame or 0) if (span.score or 0) >= THRESHOLD else None
-            if span.score is not None and not (detection.is_scored or is_cut(span)):
+            if span.score is not None and not (detection.is_scored or span.is_cut):
                 reach = span.start_time - _USUAL_REACH_SECONDS, span.end_time + _USUAL_REACH_SECONDS
             spans.append(span.model_copy(update={"start_time": reach[0], "end_time": reach[1]}) if reach else span)
     return spans
@@ -33,12 +33,6 @@ def is_left_out(candidate: Segment, threshold: float) -> bool:
     """A label with no score is a person's, and always is."""
     costliness = max(1, (candidate.end_time - candidate.start_time) / _BRIEF_SECONDS)
     return candidate.score is None or candidate.score >= min(threshold * costliness, max(threshold, THRESHOLD))
-
-
-def is_cut(segment: Segment) -> bool:
-    if segment.start_frame is None or segment.end_frame is None:
-        return abs(segment.end_time - segment.start_time) < 0.1
-    return segment.end_frame - segment.start_frame <= 1
 
 
 def chance_of_dirt(doubts: Iterable[Segment]) -> float:

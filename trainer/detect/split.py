@@ -1,6 +1,7 @@
 """Which frames of a video make its clips."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.detect.clean import CAUTION, chance_of_dirt, is_cut, is_left_out, unclean_spans
+from trainer.detect.clean import CAUTION, chance_of_dirt, is_left_out, unclean_spans
 from trainer.detect.shots import Survey
 from trainer.detect.windows import runs
 from trainer.scoring.std import SpanIndex
@@ -51,7 +52,7 @@ def clean_shots(seen: Survey, limits: Limits) -> list[range]:
         ).tolist()
         usable[first:stop] = False
         borders.add(min(stop, len(usable)))
-        trimmed |= {first, stop} if span.score is not None and not is_cut(span) else set()
+        trimmed |= {first, stop} if span.score is not None and not span.is_cut else set()
     shots = []
     for first, stop in pairwise(sorted(borders)):
         is_kept = usable[first:stop].copy()
@@ -95,7 +96,7 @@ def described(clips: Sequence[range], shots: Sequence[range], seen: Survey, limi
 
     previous = None
     for clip, following in zip(clips, [*clips[1:], None]):
-        shot = shots[int(np.searchsorted(shot_starts, clip.start, "right")) - 1]
+        shot = shots[bisect_right(shot_starts, clip.start) - 1]
         start, end = seen.times[shot.start], seen.times[shot.stop - 1]
         before = "" if previous and previous.start in shot else surest_type(start - reach_seconds, start)
         after = "" if following and following.start in shot else surest_type(end, end + reach_seconds)

@@ -14,10 +14,11 @@ from trainer.detect.scores import Scores
 from trainer.detect.segments import candidates, segments_of, video_traits
 from trainer.detect.windows import Windowing
 from trainer.scoring.comparison import toucher
+from trainer.scoring.mistakes import SLACK_SECONDS
 from transitions.labels import Segment, VideoLabels
 from transitions.video.reader import VideoReader
 
-_SLACK_SECONDS, _CLIP_SECONDS = 0.1, 10
+_CLIP_SECONDS = 10
 
 
 class Outcome(NamedTuple):
@@ -28,7 +29,7 @@ class Outcome(NamedTuple):
 
 def outcomes_of(scores: Scores, labels: VideoLabels) -> list[Outcome]:
     """Whether each candidate is true. Of several on one transition, the surest is, and the rest say nothing."""
-    true_near, ignored = toucher(labels.segments, _SLACK_SECONDS), toucher(labels.ignore)
+    true_near, ignored = toucher(labels.segments, SLACK_SECONDS), toucher(labels.ignore)
     true_at = toucher(labels.segments, -1e-3)
     outcomes, claimed = [], set()
     for found in sorted(candidates(scores), key=lambda found: -found.traits.log_odds):

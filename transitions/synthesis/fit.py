@@ -27,7 +27,7 @@ _OTHER_NAMES = {
 }
 _QUANTILES = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1)
 _FEWEST_TRANSITIONS, _FEWEST_LENGTHS = 10, 8
-_CUT_BELOW_SECONDS, _EDGE_SECONDS, _LONGEST_SECONDS = 0.1, 0.1, 30
+_EDGE_SECONDS, _LONGEST_SECONDS = 0.1, 30
 
 
 def fit_config(videos: Collection[VideoLabels], preset: Settings) -> dict[str, Any]:
@@ -83,9 +83,7 @@ def _families(segment: Segment, names_effects: bool) -> tuple[str, ...]:
         return (family,)
     if name in _OTHER_NAMES:
         return _OTHER_NAMES[name]
-    if segment.start_frame is not None and segment.end_frame is not None:
-        return _CUTS if abs(segment.end_frame - segment.start_frame) <= 1 else _GRADUALS
-    return _CUTS if abs(segment.end_time - segment.start_time) < _CUT_BELOW_SECONDS else _GRADUALS
+    return _CUTS if segment.is_cut else _GRADUALS
 
 
 def _edge(segment: Segment, families: Sequence[str], duration: float | None) -> str | None:
