@@ -46,6 +46,8 @@ _STARVED_SHARE = 0.25
 def run_identity(recipe: Recipe, data: TrainingData, processes: int) -> dict[str, Any]:
     """All that the weights depend on, when that many `processes` train the `recipe` on its `data`."""
     identity = recipe.model_dump(mode="json", exclude=_FREE_SETTINGS)
+    if recipe.training.optimiser == "adamw":
+        del identity["training"]["optimiser"]  # runs of the first release name none
     footage = {name: sorted(set(map(short, source.fingerprints))) for name, source in data.sources.items()}
     identity |= {"processes": processes, "footage": digest(footage)}
     identity["videos and labels"] = {name: source.identity for name, source in data.sources.items()}

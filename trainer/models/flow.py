@@ -11,23 +11,24 @@ _WHEEL_RADIUS = 255
 
 
 @lru_cache(maxsize=64)
-def _solver(finest_scale: int, thread: int) -> cv2.DISOpticalFlow:
-    """It works in buffers of its own, so threads must not share one."""
+def _solver(finest_scale: int, thread: int, takes_hints: bool) -> cv2.DISOpticalFlow:
+    """It works in buffers of its own, so threads must not share one. It keeps its last hint when it is given none."""
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     solver.setFinestScale(finest_scale)
     solver.setGradientDescentIterations(8)
     return solver
 
 
-def backward_flow(lumas: np.ndarray, finest_scale: int) -> np.ndarray:
+def backward_flow(lumas: np.ndarray, finest_scale: int, hints: np.ndarray | None = None) -> np.ndarray:
     """For each pixel of each frame, the (x, y) step to where it was a frame earlier. The first frame's is zero.
 
-    Flow is solved at 1 / 2**`finest_scale` of the frames' size.
+    Flow is solved at 1 / 2**`finest_scale` of the frames' size. `hints` are a step for each frame that is worth trying.
     """
     flow = np.zeros((*lumas.shape, 2), np.float32)
-    solver = _solver(finest_scale, threading.get_ident())
+    solver = _solver(finest_scale, threading.get_ident(), hints is not None)
     for frame in range(1, len(lumas)):
-        flow[frame] = solver.calc(lumas[frame], lumas[frame - 1], None)  # type: ignore[call-overload]
+        hint = None if hints is None else np.tile(hints[frame], (*lumas.shape[1:], 1))
+        flow[frame] = solver.calc(lumas[frame], lumas[frame - 1], hint)  # type: ignore[arg-type]
     return flow
 
 

@@ -14,6 +14,7 @@ from accelerate import Accelerator
 
 from trainer.training import checkpoint
 from trainer.training.mix import Batch
+from trainer.training.muon import Muon
 from trainer.training.recipe import CHECKPOINT_FILE, Training
 from transitions.errors import EngineError
 
@@ -51,22 +52,22 @@ def learning_rate(settings: Training, step: int) -> float:
     return settings.learning_rate * warmed * (1 + math.cos(math.pi * step / settings.steps)) / 2
 
 
+def make_optimiser(learner: torch.nn.Module, settings: Training) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in learner.parameters() if parameter.requires_grad]
+    layers = [parameter for parameter in trained if parameter.ndim > 1]
+    others = [parameter for parameter in trained if parameter.ndim <= 1]
+    groups = [{"params": layers, "weight_decay": settings.weight_decay}, {"params": others, "weight_decay": 0.0}]
+    rule = Muon if settings.optimiser == "muon" else torch.optim.AdamW
+    return rule([group for group in groups if group["params"]], betas=(0.9, 0.98))
+
+
 class Trainer:
     def __init__(
         self, learner: torch.nn.Module, settings: Training, seed: int, accelerator: Accelerator, out: Path
     ) -> None:
         self._settings, self._seed, self._accelerator = settings, seed, accelerator
         self._checkpoint = out / CHECKPOINT_FILE
-        trained = [parameter for parameter in learner.parameters() if parameter.requires_grad]
-        groups = [
-            {
-                "params": [parameter for parameter in trained if parameter.ndim > 1],
-                "weight_decay": settings.weight_decay,
-            },
-            {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
-        ]
-        optimiser = torch.optim.AdamW([group for group in groups if group["params"]], betas=(0.9, 0.98))
-        self._model, self._optimiser = accelerator.prepare(learner, optimiser)
+        self._model, self._optimiser = accelerator.prepare(learner, make_optimiser(learner, settings))
         self._state = (accelerator, self._model, self._optimiser.optimizer)
         self.done = checkpoint.load(self._checkpoint, *self._state) if self._checkpoint.exists() else 0
 

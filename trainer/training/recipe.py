@@ -97,6 +97,7 @@ class Training(Section):
     batch_size: Count = 12
     """Per process."""
     accumulation: Count = 1
+    optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: Annotated[float, Field(gt=0)] = 3e-3
     warmup_share: Annotated[float, Field(ge=0, le=1)] = 0.04
     weight_decay: Weight = 0.05

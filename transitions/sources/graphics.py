@@ -32,7 +32,7 @@ def blank(size: Size, design: Random, rng: Random) -> Picture:
 
 def title_card(size: Size, design: Random, rng: Random) -> Picture:
     """Words on a plain ground."""
-    font, height_pixels = random_font(design), min(size) * design.uniform(0.09, 0.26)
+    font, height_pixels = random_font(design), min(size) * design.uniform(0.07, 0.24)
     ground = design.choice((BLACK, BLACK, WHITE, random_colour(design), _vivid_colour(rng)))
     card = solid(size, ground)
     lines = [random_words(rng, rng.randint(1, 3)) for _ in range(rng.choice((1, 1, 2, 3)))]

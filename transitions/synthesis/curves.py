@@ -32,6 +32,12 @@ def step(track: Track, span: range, rng: Random) -> np.ndarray:
     return rise(track, span) if rng.random() < 0.5 else 1 - rise(track, span)
 
 
+def there_or_back(track: Track, span: range, rng: Random) -> np.ndarray:
+    """A `step` for a camera, which may also start and stop dead."""
+    curve = rng.choice((rise, ramp))(track, span)
+    return curve if rng.random() < 0.5 else 1 - curve
+
+
 def wander(track: Track, changes_per_second: float, rng: Random) -> np.ndarray:
     knots = np.array([[rng.gauss(0, 1) for _ in range(2 + int(track.frames / track.fps * changes_per_second))]])
     return cv2.resize(knots, (track.frames, 1), interpolation=cv2.INTER_CUBIC)[0]

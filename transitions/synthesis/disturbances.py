@@ -14,8 +14,8 @@ from transitions.camera import View, film, room
 from transitions.effects.toolkit import mix
 from transitions.lettering import emblem, legible_on, lettering, random_font, random_words
 from transitions.picture import BLACK, WHITE, Picture, solid
-from transitions.synthesis import lights
-from transitions.synthesis.curves import ramp, rise, step, swell, wander
+from transitions.synthesis import lights, scenery
+from transitions.synthesis.curves import step, swell, there_or_back, wander
 from transitions.synthesis.track import Track
 
 MOST_DROPPED_SHARE = 0.5
@@ -44,15 +44,17 @@ def shake(track: Track, span: range, amount: float, rng: Random) -> None:
 def fast_pan(track: Track, span: range, amount: float, rng: Random) -> None:
     track.zoom *= 1.3 + 2 * amount
     track.shutter = rng.choice((0, 0.5))  # cartoons and games have no motion blur
-    angle = rng.choice((0, math.pi, 0, math.pi, rng.uniform(0, math.tau)))
-    position = (2 * rng.choice((rise, ramp))(track, span) - 1) * room(track.zoom[0]) * rng.uniform(0.8, 1.1)
+    angle = rng.choice((0, 0, math.pi / 2, rng.uniform(0, math.pi)))
+    position = (2 * there_or_back(track, span, rng) - 1) * room(track.zoom[0]) * rng.uniform(0.8, 1.1)
     track.x = position * math.cos(angle)
     track.y = position * math.sin(angle)
     track.roll_radians += position * rng.choice((0, rng.gauss(0, 0.3)))
 
 
 def fast_zoom(track: Track, span: range, amount: float, rng: Random) -> None:
-    zoom = (1.2 + 1.5 * amount) ** step(track, span, rng)
+    track.shutter = rng.choice((0, 0.5))
+    most, progress = 1.2 + 2 * amount, there_or_back(track, span, rng)
+    zoom = rng.choice((most**progress, 1 + (most - 1) * progress))
     for control in (track.x, track.y):
         control += (1 - 1 / zoom) / 2 * rng.uniform(-1, 1) / track.zoom
     track.zoom *= zoom
@@ -130,6 +132,6 @@ DISTURBANCES: dict[str, Callable[[Track, range, float, Random], None]] = {
     for disturbance in (
         *(fast_pan, fast_zoom, shake, focus_pull, time_lapse, dropped_frames, low_frame_rate),
         *(lights.flash, lights.strobe, lights.exposure_ramp, lights.light_switch, lights.coloured_lights),
-        *(lights.flare, lights.explosion, passing_object, caption, logo, panel),
+        *(lights.flare, lights.explosion, scenery.reveal, scenery.mist, passing_object, caption, logo, panel),
     )
 }

@@ -10,6 +10,9 @@ from transitions.picture import WHITE, Picture, planes, rgb
 from transitions.synthesis.curves import rise, step, swell, wander
 from transitions.synthesis.track import Track
 
+_WHITE_OUT_SHARE = 0.3
+"""Of flashes: those that leave nothing of the picture."""
+
 
 def _light(track: Track, curve: np.ndarray, rng: Random) -> None:
     if rng.random() < 0.35:  # a lamp that reaches only part of the scene
@@ -28,14 +31,21 @@ def _burst(track: Track, span: range, rng: Random) -> np.ndarray:
 
 
 def flash(track: Track, span: range, amount: float, rng: Random) -> None:
-    _light(track, amount * _burst(track, span, rng), rng)
+    burst = _burst(track, span, rng)
+    _light(track, amount * burst, rng)
+    if rng.random() < _WHITE_OUT_SHARE:
+        track.lift += 240 * rng.choice((burst**2, burst > 0))
 
 
 def strobe(track: Track, span: range, amount: float, rng: Random) -> None:
     period, regular = rng.randint(2, 7), rng.random() < 0.5
     curve = np.zeros(track.frames)
-    curve[span] = [amount * (k % period == 0 if regular else rng.random() * (rng.random() < 2 / period)) for k in span]
-    _light(track, curve, rng)
+    lit_frames = rng.choice((1, rng.randint(1, period - 1)))
+    curve[span] = [k % period < lit_frames if regular else rng.random() * (rng.random() < 2 / period) for k in span]
+    if rng.random() < 0.5:
+        _light(track, amount * curve, rng)
+    else:  # it is the main light, so the room is dark between its beats
+        track.gain[span] *= 1 - 0.9 * amount + curve[span] * amount * rng.uniform(0.9, 2)
 
 
 def exposure_ramp(track: Track, span: range, amount: float, rng: Random) -> None:

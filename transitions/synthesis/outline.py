@@ -18,7 +18,7 @@ from transitions.synthesis.settings import Settings, quantile
 UNLIMITED_FRAMES = 10**9
 _NORMAL = NormalDist()
 _MONTAGE_SHOTS = (4, 12)
-_SERIES_GOES_ON = {"blank": 0.2, "title_card": 0.35, "slide": 0.8}
+_SERIES_GOES_ON = {"blank": 0.2, "title_card": 0.5, "slide": 0.8}
 """How often the next shot is another of the same."""
 
 

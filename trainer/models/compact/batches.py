@@ -84,7 +84,7 @@ class CompactBatcher:
     def rates(self) -> list[float]:
         """Mostly the network's own. The rest teach it slow videos, and its slow pass."""
         most, slow = self.card.architecture.max_fps, self.card.architecture.slow_fps
-        return [most] * 20 + ([15, 15, 8, slow, slow] if slow else [])
+        return [most] * 17 + ([15, 15, 8] + [slow] * 6 if slow else [])
 
     def __call__(self, draw: Callable[[int], Example], rng: Random) -> dict[str, np.ndarray]:
         rows: list[dict[str, np.ndarray]] = []

@@ -7,6 +7,7 @@ from torch.nn import functional
 from trainer.detect.scores import CLASSES
 from trainer.models.compact.inputs import FLOW_STEPS_PER_PIXEL
 from trainer.models.compact.settings import ModelCard
+from trainer.models.compact.shifts import LAGS as SHIFT_LAGS
 
 _LAGS = (1, 2, 3, 5, 8, 12, 18, 28)
 _SWEEP_REACHES = (6, 24)
@@ -65,8 +66,20 @@ def _against_neighbours(amounts: Tensor) -> Tensor:
 
 def _swept(cells: Tensor, reach: int) -> Tensor:
     """Averages each cell over time, then takes the least cell: high only where something passed over all of them."""
-    averaged = functional.avg_pool1d(cells.flatten(2).transpose(1, 2), 2 * reach + 1, 1, reach)
-    return averaged.transpose(1, 2).unflatten(2, (-1, cells.shape[-1])).amin(2)
+    frames = torch.arange(cells.shape[1], device=cells.device)
+    band = ((frames[:, None] - frames).abs() <= reach).to(cells.dtype)  # ONNX Runtime pools ten times more slowly
+    return (band @ cells.flatten(2)).unflatten(2, (-1, cells.shape[-1])).amin(2) / (2 * reach + 1)
+
+
+def _shift_features(shifts: Tensor) -> Tensor:
+    """From `Shifts` at each lag: the matches, how they stand out, and the camera's speed and its steadiness."""
+    shifts = shifts.float().unflatten(2, (-1, 4))
+    matches = torch.cat([shifts[..., :2], shifts[..., :2].amax(-1, keepdim=True)], -1)
+    logs = (matches.clamp(min=0) + 0.02).log().flatten(2)
+    before, after = (torch.stack([_frames_at(logs, sign * lag) for lag in (1, 2, 3)]).amin(0) for sign in (-1, 1))
+    pixels = shifts[..., 2:] * (shifts[..., 1:2] > shifts[..., :1])
+    speeds = [pixels, pixels - _frames_at(pixels, -1), pixels - _frames_at(pixels, 1)]
+    return torch.cat([logs, logs - before, logs - after, *((each.abs() + 1).log().flatten(2) for each in speeds)], -1)
 
 
 class _Stage(nn.Module):
@@ -143,6 +156,9 @@ class Network(nn.Module):
         if shape.motion_features:
             features = 9 * (6 if flow else 3) + _DISTANCE_FEATURES + 1
             self.enter_motion = nn.Sequential(nn.BatchNorm1d(features), _silent(nn.Conv1d(features, shape.width, 1)))
+        if shape.shift_features:
+            features = 15 * len(SHIFT_LAGS)
+            self.enter_shifts = nn.Sequential(nn.BatchNorm1d(features), _silent(nn.Conv1d(features, shape.width, 1)))
         self.seams = _Seams(shape.width) if shape.seam_features else None
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -157,7 +173,7 @@ class Network(nn.Module):
         assert self.classify.bias is not None
         self.classify.bias.data[0] = 4  # most steps are no transition
 
-    def forward(self, **inputs: Tensor) -> Tensor:
+    def forward(self, shifts: Tensor | None = None, **inputs: Tensor) -> Tensor:
         if len(inputs["luma"]) == 1 or inputs["luma"].is_cuda:
             channels, fixed_features, *motion = self._describe(**inputs)
         else:  # a row at a time stays in a CPU's cache
@@ -174,6 +190,8 @@ class Network(nn.Module):
         steps = self.enter(torch.cat([*learnt, fixed_features], -1).transpose(1, 2))
         if motion:
             steps = steps + self.enter_motion(motion[0].transpose(1, 2))
+        if shifts is not None:
+            steps = steps + self.enter_shifts(_shift_features(shifts).transpose(1, 2))
         if self.seams is not None:
             steps = steps + self.seams(inputs["luma"])
         for block in self.blocks:
@@ -192,7 +210,7 @@ class Network(nn.Module):
         """The first layer's channels, per-frame measurements that need no learning, and with `fps` those of motion."""
 
         def quarters(plane: Tensor) -> Tensor:
-            return functional.pixel_unshuffle(plane.flatten(0, 1)[:, None].float(), 2).unflatten(0, plane.shape[:2])
+            return functional.pixel_unshuffle(plane.flatten(0, 1)[:, None], 2).unflatten(0, plane.shape[:2]).float()
 
         levels = quarters(luma)
         mean = levels.mean((2, 3, 4), keepdim=True)

@@ -32,7 +32,9 @@ class Architecture(Section):
     """Whether it is told the frame rate, and how each step compares with its neighbours."""
     seam_features: bool = True
     """Whether it follows straight edges that cross the whole picture, as those of wipes and slides do."""
-    width: Annotated[int, Field(ge=8, le=1024)] = 96
+    shift_features: bool = True
+    """Whether it is told how well each frame matches earlier ones when it is shifted, as in a fast pan."""
+    width: Annotated[int, Field(ge=8, le=1024)] = 128
     dilations: tuple[Annotated[int, Field(ge=1, le=256)], ...] = (1, 2, 4, 8, 16, 32, 3, 1, 2, 6, 12, 1)
     """One for each temporal block."""
 
@@ -42,7 +44,13 @@ class Architecture(Section):
 
 
 FIRST_ARCHITECTURE = Architecture(
-    slow_fps=None, picture_blocks=0, motion_features=False, seam_features=False, dilations=(1, 2, 4, 8, 16, 32, 3, 1)
+    slow_fps=None,
+    picture_blocks=0,
+    motion_features=False,
+    seam_features=False,
+    shift_features=False,
+    width=96,
+    dilations=(1, 2, 4, 8, 16, 32, 3, 1),
 )
 """That of every model of format version 1."""
 
@@ -67,7 +75,12 @@ def read_card(folder: Path) -> ModelCard:
     path = folder / CARD_FILE
     values: Any = read_json(path)
     if not isinstance(values, dict) or values.get("format_version", 1) != 1:
-        return validate(ModelCard, values, path)
+        card = validate(ModelCard, values, path)
+        if "shift_features" not in card.architecture.model_fields_set:  # written before there were any
+            card = card.model_copy(
+                update={"architecture": card.architecture.model_copy(update={"shift_features": False})}
+            )
+        return card
     first = validate(_FirstCard, values, path)
     calibration = Calibration().with_thresholds(first.cut_threshold, first.gradual_threshold)
     return ModelCard(flow=first.flow, architecture=FIRST_ARCHITECTURE, calibration=calibration)

@@ -31,7 +31,7 @@ transitions:
   seconds:
     default: [[0, 0.16], [0.5, 0.52], [0.9, 1.2], [0.98, 2.4], [1, 8]]
     dissolve: [[0, 0.08], [0.15, 0.1], [0.5, 0.48], [0.75, 0.85], [0.9, 1.4], [0.96, 2.4], [0.985, 4.5], [1, 12]]
-    fade: [[0, 0.12], [0.5, 0.8], [0.9, 2], [1, 4]]
+    fade: [[0, 0.12], [0.5, 0.8], [0.9, 2], [0.98, 4], [1, 8]]
   min_frames: 2
   max_overlap_share: 0.95   # of what the two shots can spare
   eased_share: 0.35
@@ -60,9 +60,11 @@ disturbances:
   coloured_lights: {share: 0.02, amount: [0.3, 1]}
   flare: {share: 0.03, amount: [0.4, 0.95], seconds: [0.4, 2.5]}
   shake: {share: 0.08, amount: [0.1, 1]}
-  fast_pan: {share: 0.05, amount: [0.1, 1], seconds: [0.24, 1.2]}
+  fast_pan: {share: 0.05, amount: [0.1, 1], seconds: [0.24, 1.5]}
   fast_zoom: {share: 0.04, amount: [0.1, 1], seconds: [0.24, 1.5]}
   passing_object: {share: 0.04, amount: [0.1, 1], seconds: [0.24, 1.2]}
+  reveal: {share: 0.02, amount: [0, 1], seconds: [0.5, 5]}
+  mist: {share: 0.008, amount: [0, 1], seconds: [1, 5]}
   focus_pull: {share: 0.03, amount: [0.3, 1], seconds: [0.4, 2]}
   time_lapse: {share: 0.03, amount: [0, 1]}     # 3 to 10 times the speed
   low_frame_rate: {share: 0.06, amount: [0, 1]}
