@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from engine.api.adapt import adapt as adapt
     from engine.api.compare import compare as compare
     from engine.api.detect import detect as detect
     from engine.api.detector import Detector as Detector
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Detector",
+    "adapt",
     "compare",
     "detect",
     "evaluate",

@@ -5,6 +5,7 @@ model:
   base: Qwen/Qwen3-VL-4B-Instruct
   size: 416x224
   needs_memory_gb: 40   # an estimate for LoRA in bf16 on 12,700-token windows
+  billion_weights: 4.44
 training:
   steps: 2000
   batch_size: 1

@@ -40,6 +40,9 @@ class PublicVideo:
     complete: bool = True
     ignore: list[tuple[float, float]] = field(default_factory=list)
     """Spans that are neither transitions nor known to be clean."""
+    types: dict[tuple[float, float], str | None] = field(default_factory=dict)
+    """By span, where the format has them."""
+    duration: float | None = None
 
     @property
     def key(self) -> str:
@@ -52,6 +55,8 @@ class PublicVideo:
     def take(self, labels: VideoLabels) -> Self:
         """Sets its labels from an entry of a label file."""
         self.unit, self.spans = "seconds", [(span.start_time, span.end_time) for span in labels.segments]
+        self.types = {(span.start_time, span.end_time): span.transition_type for span in labels.segments}
+        self.duration = labels.duration
         self.complete = self.complete and labels.complete
         self.ignore = [(span.start_time, span.end_time) for span in labels.ignore]
         return self
@@ -73,11 +78,13 @@ class Folder:
         root: Where its labels are.
         video_root: Where its videos are, which may be the same.
         videos: All the videos below that.
+        only: The one label file to read, if not all below `root`.
     """
 
-    def __init__(self, root: Path, video_root: Path, videos: Sequence[Path]) -> None:
-        self.root, self.video_root, self.videos = root, video_root, videos
-        texts = (path for path in sorted(walk(root, defaultdict(list))) if path.suffix.lower() in _LABEL_SUFFIXES)
+    def __init__(self, root: Path, video_root: Path, videos: Sequence[Path], only: Path | None = None) -> None:
+        self.root, self.video_root, self.videos, self.only = root, video_root, videos, only
+        files = [root / os.path.relpath(only, root)] if only else sorted(walk(root, defaultdict(list)))
+        texts = (path for path in files if path.suffix.lower() in _LABEL_SUFFIXES)
         self._texts = {path: Path(str(path.absolute()).lower()) for path in texts}
         self.unread = dict.fromkeys(self._texts, "in no known label format")
         """The files that no reader has taken, each with the reason."""

@@ -9,7 +9,7 @@ from relabel.audit import LONGEST_PLAUSIBLE_FRAMES
 from relabel.cases import Action, Case, plain_family
 from relabel.evidence import Evidence
 from relabel.public import Pair
-from trainer.scoring.std import SpanIndex
+from trainer.scoring.spans import SpanIndex
 
 # How far from its transition a public label may lie.
 _SLACK_FRAMES, _SLACK_SECONDS = 6, 0.25

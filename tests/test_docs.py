@@ -23,10 +23,11 @@ from transitions.synthesis.settings import load_settings
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a person, a cluster, a store, a large model or hours, and have tests of their own.
-ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|smolvlm|TransVLM|bundled\.yaml|--corrections|^label ")
+ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|TransVLM|bundled\.yaml|--corrections|^label ")
 QUICK_MODEL = ["model.init=null", f"model.architecture={json.dumps(SMALL_NETWORK)}"]
 SMALLER = {
     "synth": ["--n", "4", "--workers", "1"],
+    "adapt": ["training.steps=2", "training.batch_size=2"],
     "train": ["training.steps=2", "training.batch_size=2", "evaluation.before=false", "evaluation.max_videos=1"],
 }
 
@@ -112,7 +113,9 @@ def test_commands(home, done, source, run, monkeypatch):
             continue
         done.add(line)
         # Each page starts from nothing, so its outputs go to a folder of their own.
-        fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"]}.get(name)
+        fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"], "adapt": ["--out"]}.get(
+            name
+        )
         own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}", *QUICK_MODEL] * ("=" in line)
         added = [*SMALLER.get(name, ()), *own]
         assert run(name, *without_options(arguments, added), *added).stdout

@@ -89,8 +89,13 @@ _LABEL_FILE = TypeAdapter(dict[str, VideoLabels])
 
 
 def read_label_file(path: Path) -> dict[str, VideoLabels]:
+    return as_label_file(read_json(path), path)
+
+
+def as_label_file(values: Any, path: Path) -> dict[str, VideoLabels]:
+    """The labels in the JSON `values` of the file at `path`."""
     try:
-        return _LABEL_FILE.validate_python(read_json(path))
+        return _LABEL_FILE.validate_python(values)
     except ValidationError as error:
         raise InputError(path, f"not a label file: {describe(error)}") from None
 

@@ -36,6 +36,7 @@ def detect(
     scores: str | Path | None = None,
     model: str | Path | None = None,
     prompt_file: str | Path | None = None,
+    windows_per_batch: int | None = None,
     window_seconds: float | None = None,
     stride_seconds: float | None = None,
     workers: int | None = None,
@@ -54,8 +55,9 @@ def detect(
         threshold: The least score of a segment. Lower finds more, and more that are false. Another run with the same
             `out` decodes nothing.
         scores: A folder for each video's per-frame scores, as `<id>.npz`.
-        model: A trained model's folder, or "scenedetect"; by default the bundled detector.
+        model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
         prompt_file: The prompt for a vision-language checkpoint that has none of its own.
+        windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
         window_seconds: How much the model sees at once; by default 10, or a vision-language model's own.
         stride_seconds: From one window to the next; by default 90% of one. Less costs more, and gives more context.
         workers: How many videos to examine at once; by default one for each core.
@@ -65,7 +67,7 @@ def detect(
         overwrite: Replace `out` even if this function did not write it, or it has been edited since.
     """
     output = OutputFile(out, (*FORMATS, *rows.ROW_SUFFIXES), command_name("detect", part), overwrite) if out else None
-    choice, suffix = ModelChoice(model, prompt_file), output.path.suffix.lower() if output else ""
+    choice, suffix = ModelChoice(model, prompt_file, windows_per_batch), output.path.suffix.lower() if output else ""
     check_threshold(threshold)
     corpus, windowing = open_corpus(videos, column, part), choice.windowing(window_seconds, stride_seconds)
     if output:

@@ -11,32 +11,36 @@ from transitions.errors import UsageError
 def evaluate(
     truth: str | Path,
     *,
+    split: str | None = None,
     predictions: str | Path | None = None,
     videos: str | Path | None = None,
     model: str | Path | None = None,
     out: str | Path | None = None,
     ignore_types: Collection[str] = (),
     prompt_file: str | Path | None = None,
+    windows_per_batch: int | None = None,
     window_seconds: float | None = None,
     stride_seconds: float | None = None,
     workers: int | None = None,
     overwrite: bool = False,
 ) -> Report:
-    """Scores one method: a label file of `predictions`, or a `model` run on a folder of `videos`.
+    """Scores one method: a file of `predictions`, or a `model`.
 
-    `truth`, `out`, `ignore_types`, `prompt_file`, `window_seconds`, `stride_seconds`, `workers` and `overwrite` are as
-    for `compare`, which scores several.
+    `truth`, `split`, `videos`, `out`, `ignore_types`, `prompt_file`, `windows_per_batch`, `window_seconds`,
+    `stride_seconds`, `workers` and `overwrite` are as for `compare`, which scores several.
     """
-    if predictions and (videos or model):
-        raise UsageError("give either predictions, or videos with an optional model; engine.compare takes both")
+    if predictions and model:
+        raise UsageError("give either predictions, or a model; engine.compare takes both")
     return compare(
         truth,
+        split=split,
         predictions=predictions or (),
         videos=videos,
         models=model or (),
         out=out,
         ignore_types=ignore_types,
         prompt_file=prompt_file,
+        windows_per_batch=windows_per_batch,
         window_seconds=window_seconds,
         stride_seconds=stride_seconds,
         workers=workers,

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from engine.wiring.inputs import OutputFile, Paths, as_paths
-from transitions.labels import read_label_file
+from engine.wiring.label_sets import read_labels
 from transitions.synthesis.fit import fit_config
 from transitions.synthesis.settings import load_settings
 
@@ -23,7 +23,7 @@ def fit(
         overwrite: Replace `out` even if this function did not write it, or it has been edited since.
     """
     output = OutputFile(out, (".yaml", ".yml"), "fit", overwrite) if out else None
-    videos = [video for path in as_paths(labels) for video in read_label_file(path).values()]
+    videos = [video for path in as_paths(labels) for video in read_labels(path, preferred=["train"]).labels.values()]
     config = fit_config(videos, load_settings(preset))
     if output:
         output.write(yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=120))

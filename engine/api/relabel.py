@@ -19,6 +19,7 @@ from relabel.results import RESULT_NAMES, result_files
 from relabel.review import EDITS_FOLDER, QUEUE_FILE, queued
 from relabel.store import DecisionStore
 from trainer.models.choice import ModelChoice
+from transitions.dataset.card import Credits
 from transitions.dataset.reader import Dataset, Layout, Manifest
 from transitions.dataset.writer import DatasetWriter
 from transitions.errors import InputError, UsageError
@@ -56,6 +57,7 @@ def relabel(
     clip_seconds: float = 10.0,
     max_side: int = 640,
     crf: int | None = None,
+    license: str | None = None,
     workers: int | None = None,
     ray: str | None = None,
     overwrite: bool = False,
@@ -72,6 +74,7 @@ def relabel(
         clip_seconds: About how long a clip is.
         max_side: Larger videos are scaled down to this many pixels.
         crf: x264's quality, where 0 is lossless; by default a constant quantiser, which is faster.
+        license: For the dataset's card, such as "cc-by-4.0". It stays until another is given.
         workers: How many videos to work on at once; by default one for each core.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         overwrite: Use a folder that holds other files, and replace those that are in the way or have been edited.
@@ -81,12 +84,14 @@ def relabel(
         if not (folder / CALL_FILE).is_file():
             raise UsageError(f"name the dataset, or give a relabelled --out ({folder} is not one)")
         call = read_json(folder / CALL_FILE) | {"corrections": corrections}
-        return relabel(**call, out=out, workers=workers, ray=ray, overwrite=overwrite)
+        return relabel(**call, out=out, license=license, workers=workers, ray=ray, overwrite=overwrite)
     root, video_root = Path(dataset), Path(videos or dataset)
     _check_folders(folder, root, video_root)
     if not (1 <= clip_seconds <= 600 and 16 <= max_side <= 8192):
         raise UsageError("clips last from 1 to 600 s, and their longer side is from 16 to 8192 pixels")
     encoding, choice = validate(Encoding, {"crf": crf}, "encoding"), ModelChoice(model)
+    if not choice.scores_frames:
+        raise UsageError("relabelling weighs per-frame scores, which only a compact model gives")
     source, settings = printable(root.resolve().name), {"clip_seconds": clip_seconds, "max_side": max_side, "crf": crf}
     identity = {"command": "relabel", "layout": format, "settings": settings | {"source": source}}
     manifest = validate(Manifest, identity, "format")
@@ -100,10 +105,11 @@ def relabel(
     present = without_leaks([(v, contents[v.path]) for v in public.videos if v.path in contents], public.findings)
     store = DecisionStore(folder, source, public.videos, present, Path(corrections) if corrections else None)
 
+    credits = Credits([f"{source}, with labels in the format: {public.format}", *(v.key for v, _ in present)], license)
     reports = [CALL_FILE, *RESULT_NAMES]
     with (
         on_ray(ray, [folder, choice.folder]),
-        DatasetWriter(folder, manifest, overwrite=overwrite, reports=reports) as writer,
+        DatasetWriter(folder, manifest, overwrite=overwrite, reports=reports, credits=credits) as writer,
         State(writer.home / ".progress", overwrite=True) as state,
     ):
         decisions = store.save()

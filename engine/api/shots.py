@@ -53,6 +53,8 @@ def shots(
     min_seconds: float = 1.0,
     threshold: float = CAUTION,
     model: str | Path | None = None,
+    prompt_file: str | Path | None = None,
+    windows_per_batch: int | None = None,
     workers: int | None = None,
     ray: str | None = None,
     part: str | None = None,
@@ -69,7 +71,9 @@ def shots(
         false_alarms: With `labels`, keep only the surroundings of what the model wrongly takes for a transition.
         min_seconds: Shorter shots are dropped.
         threshold: Whatever is a transition with this probability is kept out. Lower gives cleaner and shorter shots.
-        model: A trained model's folder, or "scenedetect"; by default the bundled detector.
+        model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
+        prompt_file: The prompt for a vision-language checkpoint that has none of its own.
+        windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
         workers: How many videos to examine at once; by default one for each core.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to examine only that share of the videos. Each part needs an `out` of its own.
@@ -77,7 +81,12 @@ def shots(
         overwrite: Replace `out` even if this function did not write it, or it has been edited since.
     """
     output = OutputFile(out, (".csv", ".jsonl"), command_name("shots", part), overwrite) if out else None
-    choice, tally, kept, damage = ModelChoice(model), Tally(), list[ListedShot](), dict[Path, str]()
+    choice, tally, kept, damage = (
+        ModelChoice(model, prompt_file, windows_per_batch),
+        Tally(),
+        list[ListedShot](),
+        dict[Path, str](),
+    )
     if (false_alarms and not labels) or (model and labels and not false_alarms) or (labels and (part or column)):
         raise UsageError("--false-alarms needs --labels, which takes no --part or --column, and alone no --model")
     with ExitStack() as stack:

@@ -68,6 +68,8 @@ def split(
     format: Layout = "files",
     shard_mb: float = 1000,
     model: str | Path | None = None,
+    prompt_file: str | Path | None = None,
+    windows_per_batch: int | None = None,
     workers: int | None = None,
     ray: str | None = None,
     part: str | None = None,
@@ -93,7 +95,9 @@ def split(
         x264_preset: A slower one gives smaller files.
         format: "files" for loose clips, or "shards" for WebDataset tars.
         shard_mb: The size at which a shard is closed.
-        model: A trained model's folder, or "scenedetect"; by default the bundled detector.
+        model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
+        prompt_file: The prompt for a vision-language checkpoint that has none of its own.
+        windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
         workers: How many videos to split at once; by default one for each core.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to split only that share of the videos. All parts may write to the same `out` at once.
@@ -111,7 +115,11 @@ def split(
         raise UsageError("--copy takes no --max-size, --fps or --sdr, and --detections takes no --model")
     encoding = validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding")
     form = ClipFormat(encoding, parse_max_size(max_size), None if fps is None else parse_fps(fps), sdr)
-    folder, choice, share = local_path(out), ModelChoice(model), Part.parse(part) if part else None
+    folder, choice, share = (
+        local_path(out),
+        ModelChoice(model, prompt_file, windows_per_batch),
+        Part.parse(part) if part else None,
+    )
     corpus = open_corpus(videos, column, part)
     settings = asdict(limits) | {"max_seconds": max_seconds} | encoding.model_dump()
     settings |= {"copy": copy, "max_size": form.max_size, "fps": form.fps, "sdr": sdr, "format": format}

@@ -10,6 +10,7 @@ from engine.jobs.run import worker_count
 from engine.wiring.footage import Footage, gather_footage
 from engine.wiring.inputs import Paths
 from engine.wiring.synthesis import Maker, SynthJob, SynthResult
+from transitions.dataset.card import Credits
 from transitions.dataset.part import Part
 from transitions.dataset.reader import Layout, Manifest
 from transitions.dataset.record import FIRST_RELEASE
@@ -49,6 +50,7 @@ def synth(
     val_fraction: float = 0.0,
     format: Layout = "shards",
     shard_size: int = 250,
+    license: str | None = None,
     workers: int | None = None,
     ray: str | None = None,
     part: str | None = None,
@@ -78,6 +80,7 @@ def synth(
         val_fraction: The share of the videos, and of the source videos, that goes to the val split.
         format: "shards" for WebDataset tars, or "files" for loose MP4 and JSON files.
         shard_size: Videos in a shard.
+        license: For the dataset's card, such as "cc-by-4.0". It stays until another is given.
         workers: How many videos to make at once; by default one for each core. It does not change the bytes.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to make only that share of the shards. The last part to finish writes the index.
@@ -131,7 +134,8 @@ def synth(
             return job.dry_run()
         identity |= {"footage": _describe(footage), "footage_content": footage.identity}
         manifest = validate(Manifest, {"command": "synth", "layout": format, "settings": identity}, "format")
-        with DatasetWriter(folder, manifest, share, overwrite=overwrite) as writer:
+        credits = Credits(sorted({shot.name for shot in footage.shots}) or ["Built-in procedural scenes"], license)
+        with DatasetWriter(folder, manifest, share, overwrite=overwrite, credits=credits) as writer:
             forecast = job.run(writer, shard_size)
     if writer.skipped:
         log.warning("%d files or shots were skipped; see %s", len(writer.skipped), folder / SKIPPED_FILE)

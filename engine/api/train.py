@@ -1,16 +1,19 @@
 """`engine train`."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.wiring.training_data import open_data
+from trainer.models.folders import README_FILE
 from trainer.scoring.report import Report
 from trainer.training.learners import make_batcher, require_room
-from trainer.training.recipe import load_recipe
-from transitions.errors import log
+from trainer.training.model_card import describe_trained
+from trainer.training.recipe import RUN_FILE, Recipe, load_recipe
+from transitions.errors import EngineError, UsageError, log
 from transitions.io.folders import Claim, claimed
+from transitions.io.outputs import Outputs
 from transitions.io.storage import local_path
 
 
@@ -28,17 +31,23 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
         recipe: The YAML file that names the model, the data and the run's folder.
         overrides: Changes to it, each "dotted.key=value" with the value in YAML.
     """
-    settings = load_recipe(Path(recipe), overrides)
+    return train_by(load_recipe(Path(recipe), overrides))
+
+
+def train_by(settings: Recipe) -> TrainResult:
+    """`train`, for a recipe that is loaded."""
     folder = local_path(settings.out)
     require_room(settings)
     data = open_data(settings, make_batcher(settings))
     # These need torch, and `require_room` has only now seen that it is there.
+    from torch import OutOfMemoryError
+
     from engine.wiring.training import calibrate, evaluate_stages, fit, run_identity
     from trainer.training.loop import start_accelerator
 
-    accelerator = start_accelerator(settings.training, folder)
+    accelerator = start_accelerator(settings.training, folder, is_large=settings.model.kind == "vlm")
     identity = run_identity(settings, data, accelerator.num_processes)
-    claim = Claim(folder / "run.json", {"format_version": 2, "settings": identity}, option="out=")
+    claim = Claim(folder / RUN_FILE, {"format_version": 2, "settings": identity}, option="out=")
     reports: dict[str, Report] = {}
     with claimed(claim) if accelerator.is_main_process else nullcontext():
         if claim.found_version == 1:
@@ -46,6 +55,9 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
         accelerator.wait_for_everyone()
         try:
             stages = fit(settings, data, accelerator)
+        except OutOfMemoryError:
+            advice = "lower training.batch_size and raise training.accumulation, in another out="
+            raise EngineError(f"{accelerator.device} ran out of memory; {advice}") from None
         finally:
             accelerator.end_training()
             accelerator.free_memory()  # evaluation loads the model again
@@ -53,4 +65,9 @@ def train(recipe: str | Path, overrides: Iterable[str] = ()) -> TrainResult:
             calibrate(settings, data.evaluation_sets, stages["after"])
         for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
             reports |= evaluate_stages(settings, name, videos, stages)
+        readme = stages["after"] / README_FILE
+        if accelerator.is_main_process:
+            amounts = {name: source.amount for name, source in data.sources.items()}
+            with suppress(UsageError):  # the user has edited it
+                Outputs.single(readme, "train", False).write(readme.name, describe_trained(settings, amounts, reports))
     return TrainResult(folder / "model", reports)

@@ -31,6 +31,7 @@ def _require_complete(counts: Counter[str], complete: bool) -> None:
 @click.option("--scores", type=options.PATH, help="A folder for each video's per-frame scores.")
 @options.model
 @options.prompt_file
+@options.windows_per_batch
 @options.window
 @options.stride
 @options.workers
@@ -82,6 +83,8 @@ def detect(**settings: Any) -> None:
 )
 @click.option("--shard-mb", default=1000.0, help="The size at which a shard is closed.")
 @options.model
+@options.prompt_file
+@options.windows_per_batch
 @options.workers
 @options.ray
 @options.part
@@ -112,11 +115,13 @@ def split(**settings: Any) -> None:
 @click.argument("footage", nargs=-1, required=True, metavar="INPUT...")
 @click.option("--out", type=options.PATH, required=True, help="The shot list (.csv or .jsonl).")
 @options.column
-@click.option("--labels", type=options.FILE, help="Take the shots between this label file's transitions.")
+@click.option("--labels", type=options.EXISTING, help="Take the shots between this label file's transitions.")
 @click.option("--false-alarms", is_flag=True, help="With --labels: only where the model wrongly sees a transition.")
 @click.option("--min-seconds", default=1.0, help="Drop shorter shots.")
 @options.caution
 @options.model
+@options.prompt_file
+@options.windows_per_batch
 @options.workers
 @options.ray
 @options.part
@@ -136,34 +141,51 @@ def shots(**settings: Any) -> None:
 
 
 @click.command("eval", cls=options.Command)
-@click.argument("truth", type=options.FILE)
-@click.option("--predictions", type=options.FILE, multiple=True, help="A label file to score. May be repeated.")
-@click.option("--videos", type=options.EXISTING, help="A folder to run models on.")
+@click.argument("truth", type=options.DATASET)
+@click.option("--split", metavar="NAME", help="Of a TRUTH that has several.  [default: test, or else val]")
+@click.option(
+    "--predictions", type=options.EXISTING, multiple=True, help="Labels, or a VLM's answers, to score. May be repeated."
+)
+@click.option("--videos", type=options.EXISTING, help="Where the videos are, if not in TRUTH.")
 @click.option(
     "--model",
     "models",
     metavar="PATH",
     multiple=True,
-    help="A model's folder, bundled or scenedetect. May be repeated.",
+    help="A model's folder, bundled, scenedetect or transnetv2. May be repeated.",
 )
-@click.option("--out", type=options.PATH, help="A folder for summary.json and the CSVs.")
+@click.option("--out", type=options.PATH, help="A folder for report.html, summary.json and the CSVs.")
 @click.option(
     "--ignore-type", "ignore_types", multiple=True, help="Score as if true transitions of this type were ignore spans."
 )
 @options.prompt_file
+@options.windows_per_batch
 @options.window
 @options.stride
 @options.workers
 @options.overwrite
 def evaluate(**settings: Any) -> None:
-    """Score detections with the STD metric.
+    """Score and compare detectors with the STD metric.
+
+    TRUTH is a label file, a table that `engine detect` wrote, one of our datasets, or what `engine relabel` reads.
 
     \b
     Examples:
       engine eval truth.json --predictions transitions.json --out scores
-      engine eval truth.json --videos footage/ --model scenedetect
+      engine eval truth.json --videos footage/ --model bundled --model scenedetect --out compared
+      engine eval clipshots/ --split test
     """
-    click.echo("\n\n".join(map(str, engine.compare(**settings))))
+    from engine.reports.comparison import tables_of
+
+    reports = engine.compare(**settings)
+    if reports[1:]:
+        click.echo("\n\n".join(f"{title}. {note}\n{table}" for title, note, table in tables_of(reports)))
+        for report in (report for report in reports if report.faults):
+            click.echo(f"\n{report.method_name} has {report.faults:,} unreadable answers or damaged stretches.")
+    else:
+        click.echo(reports[0])
+    if settings["out"]:
+        click.echo(f"\nThe report is {settings['out'] / 'report.html'}")
 
 
 COMMANDS = (detect, split, shots, evaluate)

@@ -13,7 +13,7 @@ from engine.cli import options
 
 
 @click.command(cls=options.Command)
-@click.argument("recipe", type=options.FILE)
+@click.argument("recipe", type=options.PATH)
 @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 def train(recipe: Path, overrides: tuple[str, ...]) -> None:
     """Train a detector from a recipe, then evaluate it. The same command resumes.
@@ -44,6 +44,7 @@ def train(recipe: Path, overrides: tuple[str, ...]) -> None:
 @click.option("--clip-seconds", default=10.0, help="About how long a clip is.")
 @click.option("--max-side", default=640, help="Larger videos are scaled down to this many pixels.")
 @click.option("--crf", type=int, help="x264 quality; 0 is lossless.")
+@options.license
 @options.workers
 @options.ray
 @options.overwrite
@@ -69,13 +70,13 @@ def relabel(**settings: Any) -> None:
 
 
 @click.command(cls=options.Command)
-@click.argument("recipe", type=options.FILE)
+@click.argument("recipe", type=options.PATH)
 @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 @click.option("--out", type=options.DATASET, required=True, help="The mixed dataset's folder, or s3://BUCKET/FOLDER.")
-@click.option(
-    "--chat", is_flag=True, help="Also write chat-format JSON Lines and loose videos, for other VLM trainers."
-)
+@click.option("--chat", is_flag=True, help="Also write 10 s windows for LLaMA-Factory, ms-swift and qwen-vl-finetune.")
 @click.option("--shard-size", default=250, help="Videos in a shard.")
+@options.license
+@options.workers
 @options.overwrite
 def mix(**settings: Any) -> None:
     """Pack a recipe's datasets into one shuffled WebDataset.
@@ -88,6 +89,11 @@ def mix(**settings: Any) -> None:
     click.echo(
         ", ".join(f"{count:,} {split}" for split, count in result.samples.items()) + f" videos in {result.folder}"
     )
+    if settings["chat"]:
+        windows = ", ".join(f"{count:,} {split}" for split, count in result.windows.items())
+        click.echo(f"{windows} windows in {result.folder / 'chat'}")
+    for reason, count in result.left_out.items():
+        click.echo(f"Left out of those: {count:,} {reason}")
 
 
 @click.command(cls=options.Command)
@@ -115,4 +121,28 @@ def label(no_browser: bool, **settings: Any) -> None:
             time.sleep(3600)
 
 
-COMMANDS = (label, relabel, mix, train)
+@click.command(cls=options.Command)
+@click.argument("videos", type=options.EXISTING)
+@click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--labels", type=options.EXISTING, default="labels.json", help="The videos' labels.")
+@click.option("--out", type=options.PATH, default="runs/adapted", help="The run's folder.")
+@click.option("--model", metavar="PATH", help="The compact model to start from.  [default: the bundled detector]")
+def adapt(**settings: Any) -> None:
+    """Fine-tune the detector on your own labelled videos. The same command resumes.
+
+    \b
+    Example:
+      engine adapt footage/ --labels truth.json
+    """
+    from trainer.scoring.tables import headline_table
+
+    result = engine.adapt(**settings)
+    click.echo(f"On what was held back:\n{headline_table({'before': result.before, 'after': result.after})}\n")
+    if not result.share:
+        click.echo(
+            "Training made nothing better there, so the model is unchanged. Label more videos that it gets wrong."
+        )
+    click.echo(f"The model is in {result.model}; pass that to --model.")
+
+
+COMMANDS = (label, adapt, relabel, mix, train)

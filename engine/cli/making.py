@@ -15,9 +15,7 @@ from engine.cli import options
 @click.option(
     "--shots", type=options.EXISTING, multiple=True, help="A folder, files or a shot list.  [default: built-in scenes]"
 )
-@click.option(
-    "--labels", type=options.FILE, help="A label file for the videos in --shots: use the shots between labels."
-)
+@click.option("--labels", type=options.EXISTING, help="Labels for the videos in --shots: use the shots between labels.")
 @click.option("--screen/--no-screen", default=True, help="Keep clear of transitions hidden in whole files.")
 @click.argument("more_shots", type=options.EXISTING, nargs=-1, metavar="")
 @click.option("--out", type=options.DATASET, default="data/synth", help="The dataset's folder, or s3://BUCKET/FOLDER.")
@@ -38,6 +36,7 @@ from engine.cli import options
 @click.option("--val-fraction", default=0.0, help="Share of videos, and of source files, kept for validation.")
 @options.layout
 @click.option("--shard-size", default=250, help="Videos in a shard.")
+@options.license
 @options.workers
 @options.ray
 @click.option("--part", metavar="I/N", help="Make one of N shares of the shards, as a task of a job array.")

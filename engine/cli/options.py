@@ -35,6 +35,12 @@ layout = click.option(
     default="shards",
     help="WebDataset tars, or loose MP4 and JSON files with labels.json.",
 )
+license = click.option("--license", "--licence", "license", help="For the dataset's card, such as cc-by-4.0.")
+windows_per_batch = click.option(
+    "--windows-per-batch",
+    type=click.IntRange(min=1),
+    help="For a VLM.  [default: its own, or fewer if memory runs out]",
+)
 column = click.option("--column", metavar="NAME", help="The manifest's column that holds the paths.  [default: path]")
 part = click.option("--part", metavar="I/N", help="Do only that share of the videos, as one of N runs.")
 caution = click.option(
@@ -42,7 +48,7 @@ caution = click.option(
 )
 plugins = click.option("--plugin", "plugins", type=FILE, multiple=True, help="A Python file with effects of your own.")
 model = click.option(
-    "--model", metavar="PATH", help="A trained model's folder, or scenedetect.  [default: the bundled detector]"
+    "--model", metavar="PATH", help="A model's folder, scenedetect or transnetv2.  [default: the bundled detector]"
 )
 window = click.option(
     "--window", "window_seconds", type=float, help="Seconds in a window.  [default: 10, or a VLM's own]"

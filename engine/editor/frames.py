@@ -27,7 +27,7 @@ class Frames:
         first = next(self._reader.frames())
         timeline, self.size = self._reader.timeline, display_size(first)
         seconds = (timeline.ticks - (timeline.origin_ticks or 0)) * float(timeline.time_base)
-        self.times = np.sort(seconds[timeline.is_shown & (seconds >= 0)])
+        self.times = self._reader.frame_seconds()
         self.duration, self.fps = self._reader.duration_seconds, float(self._reader.fps)
         self._key_times = np.sort(np.r_[0, seconds[timeline.is_key & timeline.is_shown & (seconds > 0)]])
         self._kept: OrderedDict[int, TimedFrame] = OrderedDict()

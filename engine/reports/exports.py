@@ -42,13 +42,15 @@ def _format_csv(title: str, videos: Detections, files: Mapping[str, Path]) -> st
     return format_table(("video", *_FIELDS, "damage"), rows)
 
 
-def read_detection_table(path: Path) -> dict[str, VideoLabels]:
-    """Reads the CSV that `detect` writes."""
+def read_detection_table(path: Path, *, with_scores: bool = False) -> dict[str, VideoLabels]:
+    """Reads the CSV that `detect` writes. `with_scores` refuses one that lacks that column."""
     videos: dict[str, VideoLabels] = {}
-    columns = {name: name.replace("_", "") for name in ("video", *_FIELDS)}
-    for line, row in read_table(path, columns, ("video", *_FIELDS[:2])):
+    columns = {name: name.replace("_", "") for name in ("video", *_FIELDS, "damage")}
+    for line, row in read_table(path, columns, ("video", *_FIELDS[:2], *(["score"] if with_scores else []))):
         with at_line(path, line):
-            segments = videos.setdefault(row["video"], VideoLabels(segments=[])).segments
+            if row["video"] not in videos:
+                videos[row["video"]] = VideoLabels(segments=[], damage=[row["damage"]] if "damage" in row else [])
+            segments = videos[row["video"]].segments
             if "start_time" in row or "end_time" in row:
                 values: dict[str, Any] = {name: row[name] for name in _FIELDS if name in row}
                 values |= {name: parse_seconds(row[name]) for name in _FIELDS[:2]}

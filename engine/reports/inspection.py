@@ -15,6 +15,7 @@ from engine.reports.page import counts, histogram
 from trainer.scoring import std
 from trainer.scoring.comparison import Compared, compare, ends, toucher
 from trainer.scoring.mistakes import SLACK_SECONDS
+from trainer.scoring.spans import Span, Spans
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset
 from transitions.dataset.record import TIER_NAMES
@@ -109,12 +110,12 @@ def _outcomes(video: Compared) -> Iterator[tuple[str, dict[str, Segment]]]:
     true, predicted = (std.prepare(map(ends, side), video.duration, SLACK_SECONDS) for side in sides)
     true_at, predicted_at = map(toucher, sides)
 
-    def within(finder: Callable[[Segment], Segment | None], span: std.Span, side: list[Segment]) -> Segment:
+    def within(finder: Callable[[Segment], Segment | None], span: Span, side: list[Segment]) -> Segment:
         return finder(Segment(start_time=span[0], end_time=span[1])) or side[-1]  # one that lies past the video's end
 
     partners: dict[int, int] = {}
     used: set[int] = set()
-    for guess, truth in std.pairs(predicted, true):
+    for guess, truth in np.column_stack(Spans.of([true]).pairs_with(Spans.of([predicted]))).tolist():
         if truth not in partners and guess not in used:
             partners[truth] = guess
             used.add(guess)

@@ -17,6 +17,31 @@ function drawChart(parent, { title, bars }) {
   }
 }
 
+function drawTable(parent, { title, note, header, rows, copies }) {
+  const section = add(parent, "section", { className: "table" });
+  add(section, "h2", { textContent: title });
+  add(section, "p", { textContent: note });
+  const table = add(section, "table");
+  for (const cells of [header, ...rows]) {
+    const row = add(table, "tr");
+    for (const textContent of cells) add(row, cells === header ? "th" : "td", { textContent });
+  }
+  for (const [format, text] of Object.entries(copies)) add(section, "button", { textContent: `Copy as ${format}`, onclick: () => copy(text) });
+  const source = add(section, "textarea", { hidden: true, readOnly: true });
+  // The text also shows, selected, for where a browser allows no copying.
+  function copy(value) {
+    Object.assign(source, { value, hidden: false, rows: value.split("\n").length }).select();
+    navigator.clipboard?.writeText(value).catch(() => {});
+  }
+}
+
+function drawFigure(parent, { title, image }) {
+  const section = add(parent, "section");
+  add(section, "h2", { textContent: `${title} ` });
+  add(section.firstChild, "a", { href: image, download: "figure.svg", textContent: "SVG" });
+  add(section, "img", { src: image, alt: title });
+}
+
 // A true label is marked below its frames, and a detector's span above.
 const FOUND_ROLES = ["predicted", "detected"];
 function markSpans(strip) {
@@ -34,9 +59,9 @@ function markSpans(strip) {
 function drawStrip(parent, strip) {
   strip.element = add(parent, "article");
   const header = add(strip.element, "header");
-  add(header, "b", { textContent: strip.type });
+  add(header, "b", { textContent: strip.method || strip.type });
   const seconds = strip.seconds && strip.seconds.map((time) => time.toFixed(2)).join(" to ") + " s";
-  for (const text of [strip.family !== strip.type && strip.family, strip.status, strip.tier && `tier ${strip.tier}`, strip.name, seconds, strip.note]) {
+  for (const text of [strip.method && strip.type, strip.family !== strip.type && strip.family, strip.status, strip.tier && `tier ${strip.tier}`, strip.name, seconds, strip.note]) {
     if (text) add(header, "span", { textContent: text });
   }
   if (strip.error) return void add(header, "span", { className: "error", textContent: strip.error });
@@ -55,7 +80,7 @@ function drawStrip(parent, strip) {
 
 function drawFilters(nav) {
   const menus = [];
-  for (const fact of ["family", "type", "tier", "status"]) {
+  for (const fact of ["method", "family", "type", "tier", "status"]) {
     const values = [...new Set(data.strips.map((strip) => strip[fact]).filter(Boolean))].sort();
     if (!values.length) continue;
     const menu = add(add(nav, "label", { textContent: `${fact} ` }), "select", { id: fact, onchange: filter });
@@ -78,7 +103,10 @@ add(document.body, "h1", { textContent: data.title });
 add(document.body, "p", { id: "summary", textContent: data.summary });
 const charts = add(document.body, "div", { className: "charts" });
 for (const chart of data.charts) if (chart.bars.length) drawChart(charts, chart);
-const nav = add(document.body, "nav");
+for (const table of data.tables || []) drawTable(charts, table);
+for (const figure of data.figures || []) drawFigure(charts, figure);
+if (data.stripsTitle) add(document.body, "h2", { textContent: data.stripsTitle });
+const nav = add(document.body, "nav", { hidden: data.stripsTitle === "" });
 const list = add(document.body, "main");
 for (const strip of data.strips) drawStrip(list, strip);
 drawFilters(nav);

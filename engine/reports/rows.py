@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pydantic import ValidationError
 
 from trainer.detect.detection import Detection
 from transitions.corpus.entries import Entry
 from transitions.corpus.manifest import Manifest
 from transitions.errors import InputError
+from transitions.io.config import describe
+from transitions.labels import VideoLabels
 
 ROW_SUFFIXES = (".parquet", ".jsonl")
 _SEGMENT = pa.struct(
@@ -47,3 +50,15 @@ def read_rows(path: Path) -> Iterator[dict[str, Any]]:
                 path, row.fault or "not a result of `engine detect`: it lacks id, status, score or segments"
             )
         yield row.columns | {"path": row.path}
+
+
+def read_row_labels(path: Path) -> Iterator[tuple[str, str, VideoLabels | None]]:
+    """Each row's id, its path, and its labels unless its video failed."""
+    for row in read_rows(path):
+        labels, damage = None, [str(row["error"])] if row.get("error") else []
+        try:
+            if row["segments"] is not None:
+                labels = VideoLabels(duration=row.get("duration"), segments=row["segments"], damage=damage)
+        except ValidationError as error:
+            raise InputError(path, f"the row of '{row['id']}': {describe(error)}") from None
+        yield row["id"], row["path"], labels

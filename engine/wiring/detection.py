@@ -47,7 +47,7 @@ def for_model(choice: ModelChoice, job: Job[Any, Any], workers: int | None) -> t
     if choice.vlm_card:
         # One copy of a large model is all that memory holds. It uses every core itself, and may take any time.
         return replace(job, slowness=None, is_heavy=True), workers or 1
-    return job, workers
+    return replace(job, slowness=job.slowness and job.slowness * choice.slowness), workers
 
 
 def gather_with_model(

@@ -5,15 +5,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
-
 from engine.jobs.state import Entry, State
 from engine.reports.exports import read_detection_table
-from engine.reports.rows import ROW_SUFFIXES, read_rows
+from engine.reports.rows import ROW_SUFFIXES, read_row_labels
 from trainer.detect.detection import Detection
 from transitions.corpus import entries
-from transitions.errors import InputError, UsageError
-from transitions.io.config import describe
+from transitions.errors import UsageError
 from transitions.io.outputs import sidecar, written_by
 from transitions.labels import VideoLabels, read_label_file
 
@@ -54,7 +51,10 @@ def kept_detections(path: Path) -> Iterator[Callable[[str, VideoLabels], Detecti
     from detecting anew.
     """
     progress = sidecar(path, ".progress")
-    with State(progress if progress.is_file() and written_by(path) in ("detect", "eval") else None) as state:
+    if not (progress.is_file() and written_by(path) in ("detect", "eval")):
+        yield lambda name, labels: Detection.labelled(labels)
+        return
+    with State(progress) as state:
 
         def detection_of(name: str, labels: VideoLabels) -> Detection:
             if (entry := state.get(name)).identity:
@@ -73,15 +73,6 @@ def _labels_in(path: Path) -> Iterator[tuple[str, str, VideoLabels | None]]:
         videos = read_label_file(path) if suffix == ".json" else read_detection_table(path)
         yield from ((name, "", labels) for name, labels in videos.items())
     elif suffix in ROW_SUFFIXES:
-        for row in read_rows(path):
-            try:
-                labels = (
-                    None
-                    if row["segments"] is None
-                    else VideoLabels(duration=row.get("duration"), segments=row["segments"])
-                )
-            except ValidationError as error:
-                raise InputError(path, f"the row of '{row['id']}': {describe(error)}") from None
-            yield row["id"], row["path"], labels
+        yield from read_row_labels(path)
     else:
         raise UsageError(f"{path}: detections are in a file that ends in .json, .csv, .jsonl or .parquet")

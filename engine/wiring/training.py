@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
 from accelerate import Accelerator
 
@@ -37,10 +38,13 @@ from transitions.sources.fingerprint import short
 _FREE_SETTINGS: Any = {
     "out": True,
     "evaluation": True,
+    "model": {"billion_weights"},
     "training": {"loaders", "checkpoint_steps"},
     "data": {"cache_gb"},
 }
 _STARVED_SHARE = 0.25
+_LOADER_GB = 0.5
+"""Besides its cache."""
 
 
 def run_identity(recipe: Recipe, data: TrainingData, processes: int) -> dict[str, Any]:
@@ -58,16 +62,22 @@ def run_identity(recipe: Recipe, data: TrainingData, processes: int) -> dict[str
     return identity
 
 
+def default_loaders(recipe: Recipe, cores: int) -> int:
+    """One for each of these `cores`, as far as their caches fit into half of this process's share of the memory."""
+    memory_gb = psutil.virtual_memory().total / 1e9 / int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(1, min(cores, int(memory_gb / 2 / (recipe.data.cache_gb + _LOADER_GB))))
+
+
 def fit(recipe: Recipe, data: TrainingData, accelerator: Accelerator) -> dict[str, Path]:
     """Trains the `recipe`'s model on its `data`. Returns the model folders to evaluate, by stage."""
     cores = max(1, worker_count(None) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     on_cpu, is_first = accelerator.device.type == "cpu", accelerator.is_main_process
-    loaders = recipe.training.loaders or max(1, cores // 2 if on_cpu else cores - 1)
+    loaders = recipe.training.loaders or default_loaders(recipe, cores // 2 if on_cpu else cores - 1)
     torch.set_num_threads(max(1, cores - loaders))
     if on_cpu:
         reuse_freed_memory()
     torch.manual_seed(recipe.seed)
-    learner = make_learner(recipe, accelerator.mixed_precision == "bf16")
+    learner = make_learner(recipe, accelerator.mixed_precision)
     if is_first:
         keep_starting_card(recipe)
     stages = {"before": recipe.out / "initial"} if recipe.evaluation.before else {}

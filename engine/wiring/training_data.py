@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.jobs.run import Job, results
-from engine.wiring.detection import file_tasks
 from engine.wiring.footage import gather_footage
 from engine.wiring.inputs import contents_of
-from engine.wiring.labelled import Labelled, find_mistakes, read_labelled
+from engine.wiring.labelled import Labelled, find_mistakes, read_labelled, with_durations
 from trainer.models.choice import ModelChoice
 from trainer.training.hard_examples import around_mistakes
 from trainer.training.labelled import DatasetSplit, LabelledFiles, LabelledVideos, MissingSplit
@@ -24,7 +22,6 @@ from transitions.picture import Size
 from transitions.sources.cache import MemoryCache
 from transitions.synthesis.settings import load_settings
 from transitions.synthesis.synthesiser import Synthesiser, parse_fps, parse_size
-from transitions.video.reader import duration_seconds
 
 
 class OpenSource(NamedTuple):
@@ -33,6 +30,8 @@ class OpenSource(NamedTuple):
     """Of its footage, and of what that was cut from."""
     identity: str
     """Changes when anything that it reads does."""
+    amount: str
+    """How much footage it has, in words."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,11 @@ def open_videos(name: str, settings: Videos) -> LabelledVideos:
     if settings.dataset:
         return DatasetSplit(locate_dataset(settings.dataset, name), settings.split)
     assert settings.videos and settings.labels
-    labels, paths = read_labelled(settings.videos, settings.labels)
-    untimed = {video: paths[video] for video, entry in labels.items() if not entry.duration}
-    for task, seconds in results(Job(duration_seconds, file_tasks(untimed)), None):
-        labels[task.key].duration = seconds
+    labels, paths = with_durations(
+        read_labelled(
+            settings.videos, settings.labels, settings.given_split, is_held_out=not isinstance(settings, Source)
+        )
+    )
     return LabelledFiles(labels, paths, contents_of(paths[video] for video in labels))
 
 
@@ -77,7 +77,9 @@ def _open_stored(name: str, settings: Source, tier_weights: Mapping[int, float],
             raise UsageError(f"{settings.mistakes_of} makes no mistake in the source '{name}'; remove that source")
         log.info("The source '%s' has %d stretches with mistakes.", name, len(pieces))
     stored = StoredSource(name, videos, tier_weights, cache, pieces)
-    return OpenSource(stored, videos.fingerprints, digest([videos.identity, pieces]))
+    amount = f"{len(videos.tiers):,} labelled videos, {videos.seconds.sum() / 60:,.1f} minutes"
+    amount = f"{len(pieces):,} stretches with mistakes, of {amount}" if pieces else amount
+    return OpenSource(stored, videos.fingerprints, digest([videos.identity, pieces]), amount)
 
 
 def _open_synthesis(settings: Synthesis, model_size: Size, seed: int, cache: MemoryCache) -> OpenSource:
@@ -88,7 +90,9 @@ def _open_synthesis(settings: Synthesis, model_size: Size, seed: int, cache: Mem
     size = parse_size(settings.size) if settings.size else model_size
     synthesiser = Synthesiser(preset, footage.shots, size, fps, effects=settings.effects, seed=seed, cache=cache)
     fingerprints = {each for shot in footage.shots for each in (shot.fingerprint, shot.source)}
-    return OpenSource(SynthesisSource(synthesiser), fingerprints, digest([footage.identity, preset.model_dump()]))
+    identity = digest([footage.identity, preset.model_dump()])
+    amount = f"Synthesis from {len(footage.shots):,} shots" if footage.shots else "Synthesis from built-in scenes"
+    return OpenSource(SynthesisSource(synthesiser), fingerprints, identity, amount)
 
 
 def open_data(recipe: Recipe, batcher: Batcher) -> TrainingData:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from relabel.public import Finding, Folder, PublicDataset, PublicVideo, without_extension
+from relabel.public import Finding, Folder, PublicDataset, PublicVideo, split_named, without_extension
 from transitions.errors import InputError
 from transitions.io.config import describe
 from transitions.io.files import read_json, read_text
@@ -20,6 +20,8 @@ class _Entry(BaseModel):
 
 def read(folder: Folder) -> PublicDataset | None:
     files = [(split, path) for split in _SPLITS for path in folder.files(f"annotations/{split}.json")]
+    if not files and folder.only:  # whatever its name; a label file of ours does not come here
+        files = [(split_named(path.stem) or "", path) for path in folder.files("*.json")]
     if not files:
         return None
     dataset = PublicDataset("ClipShots", [], str(folder.video_root / "videos" / "<split>" / "<name>.mp4"))
@@ -29,9 +31,8 @@ def read(folder: Folder) -> PublicDataset | None:
         except ValidationError as error:
             raise InputError(path, f"not ClipShots annotations: {describe(error)}") from None
         for name, entry in entries.items():
-            video = PublicVideo(
-                without_extension(name), split, folder.video(name, path, split), list(entry.transitions)
-            )
+            file = folder.video(name, path, split)
+            video = PublicVideo(without_extension(name), split or folder.split_of(file), file, list(entry.transitions))
             video.frame_count = entry.frame_num or None
             # That split was searched for gradual transitions only.
             video.complete = split != "only_gradual"

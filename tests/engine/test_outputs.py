@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -222,7 +221,7 @@ def test_every_method_is_scored_and_no_repeated_option_is_dropped(here, run):
     methods = ("--predictions", "a.json", "--predictions", "b.json", "--model", "bundled", "--model", "scenedetect")
     output = run("eval", "truth.json", *methods, "--predictions", "a.json", "--videos", "f", "--out", "s").stdout
     names = ["a", "b", "a-2", "bundled", "scenedetect"]
-    assert re.findall(r"^(\S+), 1 videos", output, re.MULTILINE) == names
+    assert [line.split()[0] for line in output.splitlines()[2:7]] == names
     summaries = [json.loads((here / "s" / name / "summary.json").read_text()) for name in names]
     assert [summary["ttmean"]["cl_recall"] for summary in summaries] == [1, 0, 1, 1, 1]
     assert read_label_file(here / "s" / "bundled" / "predictions.json") == read_label_file(here / "a.json")

@@ -1,12 +1,15 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trainer.scoring import std
+from trainer.scoring.bootstrap import intervals_95
 from trainer.scoring.report import score
+from trainer.scoring.spans import Spans
 from transitions.labels import VideoLabels
 
 TRUTH = {"clip_a": (12, [(2, 2.04), (7.4, 8.2)]), "clip_b": (8, [(3.16, 3.2)]), "clip_c": (20, [])}
@@ -115,6 +118,24 @@ def test_the_fast_scorer_equals_the_naive_one(true_spans, predicted_spans, t):
     true, predicted = naive_prepare(true_spans, 1.0, t), naive_prepare(predicted_spans, 1.0, t)
     assert std.prepare(true_spans, 1.0, t) == true
     pairs = [(i, j) for i, p in enumerate(predicted) for j, g in enumerate(true) if max(p[0], g[0]) <= min(p[1], g[1])]
-    counts = std.count(true_spans, predicted_spans, 1.0, t)
+    # Between two other videos, which must not disturb it.
+    sides = Spans.of([predicted_spans, true_spans, []]), Spans.of([true_spans, predicted_spans, true_spans])
+    counts = std.Counts(*std.count(*sides, np.ones(3), t)[1])
     assert (counts.cl_tp, counts.abe_count) == (min(len({i for i, _ in pairs}), len({j for _, j in pairs})), len(pairs))
-    assert counts.tl_tp == sum(min(predicted[i][1], true[j][1]) - max(predicted[i][0], true[j][0]) for i, j in pairs)
+    shared = sum(min(predicted[i][1], true[j][1]) - max(predicted[i][0], true[j][0]) for i, j in pairs)
+    assert counts.tl_tp == pytest.approx(shared, abs=1e-12)
+
+
+def test_a_paired_interval_sees_a_small_steady_gain_and_a_curve_follows_the_threshold():
+    rng, truth, worse, better = np.random.default_rng(0), {}, {}, {}
+    for video in map(str, range(30)):
+        cuts = spans((second, second + 0.04) for second in range(1, 41, 2))
+        found = [cut | {"score": 0.95} for cut in cuts[: rng.integers(2, 19)]]
+        truth[video] = VideoLabels(duration=50, segments=cuts)
+        worse[video] = VideoLabels(segments=found)
+        better[video] = VideoLabels(segments=[*found, cuts[-1] | {"score": 0.6}])
+    first, second = score(truth, worse, "worse"), score(truth, better, "better")
+    assert second.interval_95["cl_f1"][0] < first.interval_95["cl_f1"][1]
+    assert intervals_95(second.draws - first.draws)["cl_f1"][0] > 0.03
+    recalls = [report.per_tolerance["0.10"]["cl_recall"] for report in (second, first)]
+    assert [(point["threshold"], point["recall"]) for point in second.curve] == list(zip((0.6, 0.95), recalls))

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import tempfile
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -16,14 +17,18 @@ from safetensors.torch import load_file
 
 import engine
 from tests.media import command, edit, run_in_two_processes, write_video
+from trainer.models.devices import half_precision, own_device
 from trainer.models.examples import Example
 from trainer.models.flow import colour_wheel
 from trainer.models.vlm.backbones import Qwen3VL
+from trainer.models.vlm.detector import VlmDetector
 from trainer.models.vlm.inputs import NO_LOSS, VlmBatcher, colour_and_flow, lesson
 from trainer.models.vlm.learner import VlmLearner
 from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
 from trainer.models.vlm.prompt import format_answer, parse_answer
 from trainer.models.vlm.settings import TINY, VlmCard, VlmModel
+from trainer.training.recipe import load_recipe
+from transitions.errors import EngineError
 from transitions.labels import Segment
 from transitions.picture import Size, resize
 
@@ -53,7 +58,7 @@ def test_widening_keeps_the_logits_and_the_token_count():
 
 @pytest.mark.parametrize("lora", [{"rank": 2}, None])
 def test_the_flow_weights_start_at_zero_and_learn(lora):
-    learner = VlmLearner(VlmModel(kind="vlm", base=TINY, lora=lora), False)
+    learner = VlmLearner(VlmModel(kind="vlm", base=TINY, lora=lora))
     (weight,) = (value for name, value in learner.named_parameters() if name.endswith("patch_embed.proj.weight"))
     learner(**batch_for()[1]).backward()
     assert not weight[:, 3:].any()
@@ -68,7 +73,7 @@ def test_the_loss_is_on_the_answer_and_its_times_are_the_prompts():
         "<|im_start|>user\n<0.02 seconds><|vision_start|><|video_pad|><|video_pad|><|vision_end|><0.10 seconds>"
     )
     assert text.endswith('assistant\n[{"start_time": 0.20, "end_time": 0.24}]<|im_end|>')
-    learner = VlmLearner(VlmModel(kind="vlm", base=TINY, lora=None), False)
+    learner = VlmLearner(VlmModel(kind="vlm", base=TINY, lora=None))
     labels = torch.nn.functional.pad(answers, (inputs["input_ids"].shape[1] - answers.shape[1], 0), value=NO_LOSS)
     torch.testing.assert_close(
         learner(answers, **inputs), learner.vlm(**normalised(inputs, torch.float32), labels=labels).loss
@@ -82,7 +87,12 @@ def test_patches_are_in_qwens_order():
     video = np.random.default_rng(0).integers(0, 256, (4, 6, 64, 96), np.uint8)
     expected = video.reshape(2, 2, 6, 2, 2, 16, 3, 2, 16).transpose(0, 3, 6, 4, 7, 2, 1, 5, 8).reshape(48, 3072)
     assert np.array_equal(Qwen3VL().show(video, [0, 1, 2, 3], 2)[1]["pixel_values_videos"], expected)
-    assert VlmCard(size=None).frame_size(Size(1152, 640)) == (416, 224)
+
+
+@pytest.mark.parametrize(("frames", "size"), [(250, (416, 224)), (125, (608, 320)), (50, (960, 512))])
+def test_the_authors_frame_size_depends_on_the_windows_length(frames, size):
+    card = VlmCard(size=None)
+    assert card.window_size(card.frame_size(Size(1920, 1080)), frames) == size
 
 
 def test_the_colour_wheel_has_one_scale_for_all_frames():
@@ -147,6 +157,10 @@ def test_train_save_reload_detect_and_evaluate(recipe, tmp_path, run):
     # Without our settings file it is a checkpoint in the authors' layout.
     (model / "model.json").unlink()
     assert "--prompt-file" in run("detect", tmp_path / "v", "--model", model, status=2).stderr
+    assert (
+        "only a compact model"
+        in run("relabel", tmp_path / "v", "--model", model, "--out", tmp_path / "r", status=2).stderr
+    )
     (tmp_path / "prompt.txt").write_text("Find them.\n")
     short = write_video(tmp_path / "short.mp4", edit(2, 2)[0])
     assert engine.detect(short, model=model, prompt_file=tmp_path / "prompt.txt").videos["short"].frames == 4
@@ -160,6 +174,7 @@ def test_two_processes_train_lora_on_uneven_shards_and_nonsense_is_reported(reci
         "no readable answer"
         in run("split", tmp_path / "v.mp4", "--model", tmp_path, "--out", tmp_path / "c", status=1).stderr
     )
+    assert not any("lm_head" in name for name in load_file(tmp_path / "checkpoint.safetensors"))
     assert len({file.stat().st_mode for file in (tmp_path / "model").iterdir()}) == 1
 
 
@@ -167,7 +182,7 @@ def test_two_processes_train_lora_on_uneven_shards_and_nonsense_is_reported(reci
 def test_a_saved_model_gives_the_learners_loss(tmp_path, lora):
     """Training counts flow from white. Stock transformers does not."""
     settings, inputs = VlmModel(kind="vlm", base=TINY, lora=lora, flow_init="colour"), batch_for()[1]
-    learner = VlmLearner(settings, False)
+    learner = VlmLearner(settings)
     learner.save(learner.state_dict(), tmp_path / "model")
     stock = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path / "model")
     plain = {name: value for name, value in inputs.items() if name != "answers"}
@@ -178,8 +193,8 @@ def test_a_saved_model_gives_the_learners_loss(tmp_path, lora):
     torch.testing.assert_close(learner(**inputs), expected)
 
 
-def test_fsdp_trains_and_resumes_to_the_weights_of_ddp(recipe, tmp_path):
-    call = ("train", recipe, "training.steps=2", "training.accumulation=2", "model.lora={rank: 2}")
+def test_fsdp_trains_tied_weights_and_resumes_to_those_of_ddp(recipe, tmp_path):
+    call = ("train", recipe, "training.steps=2", "training.accumulation=2")
     sharded = [Path(__file__).with_name("with_fsdp.py")]
     run_in_two_processes(*call, f"out={tmp_path / 'ddp'}")
     run_in_two_processes(*call, f"out={tmp_path / 'fsdp'}", program=sharded)
@@ -202,3 +217,32 @@ def test_the_full_size_recipe_checks_memory_before_it_downloads(run, pytestconfi
         "train", pytestconfig.rootpath / "recipes" / "mixed-qwen3vl.yaml", "model.needs_memory_gb=99999", status=1
     ).stderr
     assert "Qwen/Qwen3-VL-4B-Instruct needs about 99999 GB" in message
+    full = load_recipe(Path("recipes/mixed-qwen3vl.yaml"), ["model.lora=null"]).model
+    assert (full.memory_gb(shards=1), full.memory_gb(shards=8)) == (71, 40)
+
+
+def test_detection_takes_fewer_windows_at_a_time_when_memory_runs_out(tmp_path, monkeypatch):
+    settings = VlmModel(kind="vlm", base=TINY, lora=None, size="32x32")
+    learner = VlmLearner(settings)
+    learner.save(learner.state_dict(), tmp_path)
+    detector, room = VlmDetector(tmp_path, settings.card), [2]
+
+    def answer(windows):
+        if len(windows) > room[0]:
+            raise torch.OutOfMemoryError
+        return list(windows)
+
+    monkeypatch.setattr(detector, "_answers_at_once", answer)
+    assert detector.answers("abcde") == list("abcde")
+    room[0] = 0
+    with pytest.raises(EngineError, match="shorter --window"):
+        detector.answers("ab")
+
+
+def test_an_older_gpu_gets_fp16_and_workers_take_the_gpus_in_turn(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert half_precision() == "fp16"
+    assert [own_device.__wrapped__().index for _ in range(3)] == [0, 1, 0]

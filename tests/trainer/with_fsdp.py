@@ -9,11 +9,14 @@ from trainer.training import loop
 start_accelerator = loop.start_accelerator
 
 
-def start_sharded(*arguments):
-    accelerator = start_accelerator(*arguments)
+def start_sharded(*arguments, **options):
+    accelerator = start_accelerator(*arguments, **options)
     accelerator.state.distributed_type = DistributedType.FSDP
     accelerator.state.fsdp_plugin = FullyShardedDataParallelPlugin(
-        fsdp_version=2, auto_wrap_policy="transformer_based_wrap", reshard_after_forward=True
+        fsdp_version=2,
+        auto_wrap_policy="transformer_based_wrap",
+        reshard_after_forward=True,
+        cpu_ram_efficient_loading=True,
     )
     prepare = accelerator.prepare
 

@@ -71,7 +71,8 @@ class Detection(BaseModel):
                 "score": video_score(found.candidates, found.scores),
                 "reaches": reaches_of(found.candidates, found.scores),
             }
-        facts = {"score": float(bool(found.candidates)), "is_scored": bool(found.scores)} | facts
+        surest = max((1.0 if each.score is None else each.score for each in found.candidates), default=0.0)
+        facts = {"score": surest, "is_scored": bool(found.scores)} | facts
         return cls(segments=found.candidates, scores=found.scores, **facts).at(THRESHOLD)
 
     @classmethod

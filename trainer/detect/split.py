@@ -12,7 +12,7 @@ import numpy as np
 from trainer.detect.clean import CAUTION, chance_of_dirt, is_left_out, unclean_spans
 from trainer.detect.shots import Survey
 from trainer.detect.windows import runs
-from trainer.scoring.std import SpanIndex
+from trainer.scoring.spans import SpanIndex
 from transitions.labels import Segment
 
 _SLACK_SECONDS = 1e-3

@@ -7,31 +7,43 @@ from pathlib import Path
 from trainer.detect.detection import Detector
 from trainer.detect.windows import Windowing
 from trainer.extras import require_extra
-from trainer.models.folders import CARD_FILE, model_files, model_folder
+from trainer.models.folders import CARD_FILE, TRANSNET_FILE, model_files, model_folder
 from trainer.models.vlm.settings import VlmCard
 from transitions.errors import EngineError, InputError, UsageError
 from transitions.io.config import validate
 from transitions.io.files import read_json, read_text
 
-BASELINE = "scenedetect"
+_PEERS = ("scenedetect", "transnetv2")
 
 
 @dataclass
 class ModelChoice:
-    """The bundled detector, a trained one, or PySceneDetect. It goes to workers as a name, and loads on first use."""
+    """The bundled detector, a trained one, or a peer. It goes to workers as a name, and loads on first use."""
 
     model: str | Path | None = None
     prompt_file: str | Path | None = None
+    windows_per_batch: int | None = None
 
     @property
     def folder(self) -> Path | None:
         """Of a model that the user trained."""
-        return None if self.model in (None, "bundled", BASELINE) else model_folder(self.model)
+        return None if self.model in (None, "bundled", *_PEERS) else model_folder(self.model)
+
+    @property
+    def _peer(self) -> str | None:
+        if self.model in _PEERS:
+            return str(self.model)
+        return "transnetv2" if (model_folder(self.model) / TRANSNET_FILE).is_file() else None
+
+    @property
+    def slowness(self) -> float:
+        """How many times the usual limit it may take over a video."""
+        return 20 if self._peer == "transnetv2" else 1
 
     @cached_property
     def vlm_card(self) -> VlmCard | None:
         prompt = {"prompt": read_text(Path(self.prompt_file), 2**20).strip()} if self.prompt_file else {}
-        path = None if self.model == BASELINE else model_folder(self.model) / CARD_FILE
+        path = None if self._peer else model_folder(self.model) / CARD_FILE
         if path and not path.exists():
             return self._released_card(path.parent, prompt)
         if path and isinstance(card := read_json(path), dict) and card.get("kind") == "vlm":
@@ -51,13 +63,14 @@ class ModelChoice:
 
     @property
     def scores_frames(self) -> bool:
-        return self.model != BASELINE and not self.vlm_card
+        path = None if self._peer else model_folder(self.model) / CARD_FILE
+        return bool(path and path.exists() and not self.vlm_card)
 
     @property
     def files(self) -> list[Path]:
         """All that the model is made of."""
         prompt_files = [Path(self.prompt_file)] if self.prompt_file else []
-        return [] if self.model == BASELINE else [*model_files(model_folder(self.model)), *prompt_files]
+        return [] if self.model in _PEERS else [*model_files(model_folder(self.model)), *prompt_files]
 
     def windowing(self, length_seconds: float | None = None, stride_seconds: float | None = None) -> Windowing:
         if length_seconds is None:
@@ -76,8 +89,13 @@ class ModelChoice:
             require_extra("vlm")
             from trainer.models.vlm.detector import VlmDetector
 
-            return VlmDetector(model_folder(self.model), self.vlm_card)
-        if self.model == BASELINE:
+            return VlmDetector(model_folder(self.model), self.vlm_card, self.windows_per_batch)
+        if self._peer == "transnetv2":
+            require_extra("transnetv2")
+            from trainer.models.transnet import TransNet
+
+            return TransNet(self.folder and self.folder / TRANSNET_FILE)
+        if self._peer:
             from trainer.models.baselines import SceneDetect
 
             return SceneDetect()

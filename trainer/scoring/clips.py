@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from trainer.scoring.comparison import BENCHMARK_FPS, ends
-from trainer.scoring.std import Scores, Span, SpanIndex, ratio
+from trainer.scoring.spans import Span, SpanIndex
+from trainer.scoring.std import Scores, ratio
 from transitions.labels import Segment, VideoLabels
 
 MIN_CLIP_SECONDS = 1.0

@@ -1,21 +1,20 @@
 """Truth and predictions side by side, and the measures that the STD metric lacks."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from trainer.scoring import std
-from trainer.scoring.std import TOLERANCES, Counts, Scores, Span, SpanIndex
+from trainer.scoring.spans import Span, SpanIndex, Spans
+from trainer.scoring.std import TOLERANCES, Counts, Scores
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
 
 IOU_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 LENGTH_CLASSES = ("cut", "normal", "long")
 BENCHMARK_FPS = 25
-_BOOTSTRAP_DRAWS = 1000
 
 
 def ends(segment: Segment) -> Span:
@@ -74,77 +73,81 @@ def require_same_ids(truth: Collection[str], predictions: Collection[str]) -> No
         raise UsageError(f"the video ids do not match: {'; '.join(faults)}")
 
 
-def count_all(videos: Iterable[Compared]) -> np.ndarray:
-    """Of shape (videos, tolerances, counts)."""
-    sides = ((list(map(ends, video.true)), list(map(ends, video.predicted)), video.duration) for video in videos)
-    counts = (std.count(*each, tolerance) for each in sides for tolerance in TOLERANCES)
-    return np.fromiter(chain.from_iterable(counts), float).reshape(-1, len(TOLERANCES), len(Counts._fields))
+class Sides(NamedTuple):
+    """Many videos at once."""
+
+    true: Spans
+    predicted: Spans
+    durations: np.ndarray
+
+    @classmethod
+    def of(cls, videos: Sequence[Compared]) -> Self:
+        true, predicted = spans_of(video.true for video in videos), spans_of(video.predicted for video in videos)
+        return cls(true, predicted, np.array([video.duration for video in videos], float))
+
+    def counted(self) -> np.ndarray:
+        """Of shape (videos, tolerances, counts)."""
+        return np.stack([std.count(*self, tolerance) for tolerance in TOLERANCES], 1)
+
+
+def spans_of(videos: Iterable[Iterable[Segment]]) -> Spans:
+    return Spans.of([(segment.start_time, segment.end_time) for segment in segments] for segments in videos)
 
 
 def rows_of(totals: np.ndarray, fps: float | None = None) -> list[Scores]:
     return [std.scores(Counts(*counts), fps) for counts in totals.tolist()]
 
 
-def bootstrap(counts: np.ndarray) -> dict[str, list[float] | None]:
-    """95% intervals, from drawing videos with replacement."""
-    rng, videos = np.random.default_rng(0), len(counts)
-    draws = (np.bincount(rng.integers(videos, size=videos), minlength=videos) for _ in range(_BOOTSTRAP_DRAWS))
-    means = [std.mean_row(rows_of(np.tensordot(draw, counts, 1))) for draw in draws]
-    columns = {
-        name: [value for row in means if (value := row[name]) is not None] for name in ("cl_f1", "tl_f1", "abe_mabe")
-    }
-    return {name: np.percentile(values, (2.5, 97.5)).tolist() if values else None for name, values in columns.items()}
+def length_classes(spans: Spans) -> np.ndarray:
+    """Each one's place in `LENGTH_CLASSES`."""
+    seconds = spans.ends - spans.starts
+    return np.asarray((seconds >= 0.1).astype(int) + (seconds > 1))
 
 
-def length_class(segment: Segment) -> str:
-    seconds = abs(segment.end_time - segment.start_time)
-    return LENGTH_CLASSES[(seconds >= 0.1) + (seconds > 1)]
-
-
-def by_group(videos: Iterable[Compared], group_of: Callable[[Segment], str], *, strays: bool) -> dict[str, Scores]:
+def by_group(
+    sides: Sides, names: Sequence[str], true_groups: np.ndarray, stray_groups: np.ndarray | None = None
+) -> dict[str, Scores]:
     """The metric for each group of true transitions, with the predictions that belong to them.
 
-    A prediction belongs to the truth that it touches, or else to one that it would touch at the widest tolerance.
-    With `strays` any other counts against its own group.
+    Groups are given as places in `names`. A prediction belongs to the truth that it touches, or else to one that it
+    would touch at the widest tolerance. Any other counts against its own among `stray_groups`, if those are given.
     """
-    groups: dict[str, list[Compared]] = defaultdict(list)
-    for video in videos:
-        parts: dict[str, Compared] = defaultdict(lambda: Compared([], [], video.duration))  # noqa: B023
-        for segment in video.true:
-            parts[group_of(segment)].true.append(segment)
-        touched, near = toucher(video.true), toucher(video.true, 2 * TOLERANCES[-1])
-        for segment in video.predicted:
-            if owner := touched(segment) or near(segment) or (segment if strays else None):
-                parts[group_of(owner)].predicted.append(segment)
-        for name, part in parts.items():
-            groups[name].append(part)
-    return {
-        name: std.mean_row(rows_of(count_all(parts).sum(0))) | {"transitions": sum(len(part.true) for part in parts)}
-        for name, parts in sorted(groups.items())
-    }
+    true, predicted, durations = sides
+    groups = np.full(len(predicted.videos), -1) if stray_groups is None else stray_groups.copy()
+    for slack_seconds in (2 * TOLERANCES[-1], 0):
+        owners = true.first_touching(predicted, slack_seconds)
+        groups[owners >= 0] = true_groups[owners[owners >= 0]]
+    predicted, groups = predicted.take(groups >= 0), groups[groups >= 0]
+    # Each group's part of each video is scored as a video of its own.
+    keys = np.r_[true.videos, predicted.videos] * len(names) + np.r_[true_groups, groups]
+    parts, numbers = np.unique(keys, return_inverse=True)
+    true_parts, predicted_parts = np.split(numbers, [len(true_groups)])
+    counts = Sides(
+        true._replace(videos=true_parts), predicted._replace(videos=predicted_parts), durations[parts // len(names)]
+    ).counted()
+    scores = {}
+    for group in np.unique(parts % len(names)).tolist():
+        totals = counts[parts % len(names) == group].sum(0)
+        scores[names[group]] = std.mean_row(rows_of(totals)) | {"transitions": int((true_groups == group).sum())}
+    return scores
 
 
-def iou_f1(videos: Iterable[Compared]) -> Scores:
+def iou_f1(sides: Sides) -> Scores:
     """One-to-one matches, best overlap first, on the spans as prepared for tolerance 0."""
-    overlaps, total = [], 0
-    for video in videos:
-        true, predicted = (std.prepare(map(ends, side), video.duration, 0.0) for side in (video.true, video.predicted))
-        total += len(true) + len(predicted)
-        used_predictions, used_truths = set(), set()
-        for iou, p, t in sorted(
-            ((_iou(predicted[p], true[t]), p, t) for p, t in std.pairs(predicted, true)), reverse=True
-        ):
-            if p not in used_predictions and t not in used_truths:
-                used_predictions.add(p)
-                used_truths.add(t)
-                overlaps.append(iou)
+    true, predicted = (std.prepared(side, sides.durations, 0.0) for side in (sides.true, sides.predicted))
+    guess_numbers, truth_numbers = true.pairs_with(predicted)
+    guesses, truths = predicted.take(guess_numbers), true.take(truth_numbers)
+    unions = np.maximum(guesses.ends, truths.ends) - np.minimum(guesses.starts, truths.starts)
+    ious = np.divide(guesses.shared_seconds(truths), unions, out=np.ones(len(unions)), where=unions > 0)
+    overlaps, used_guesses, used_truths = [], set(), set()
+    for iou, guess, truth in sorted(zip(ious.tolist(), guess_numbers.tolist(), truth_numbers.tolist()), reverse=True):
+        if guess not in used_guesses and truth not in used_truths:
+            used_guesses.add(guess)
+            used_truths.add(truth)
+            overlaps.append(iou)
+    total = len(true.videos) + len(predicted.videos)
     f1s = {f"{least:.1f}": std.ratio(2 * sum(iou >= least for iou in overlaps), total) for least in IOU_THRESHOLDS}
     return f1s | {"mean": std.ratio(sum(f1 or 0 for f1 in f1s.values()), len(f1s)) if total else None}
-
-
-def _iou(first: Span, second: Span) -> float:
-    union = max(first[1], second[1]) - min(first[0], second[0])
-    return (min(first[1], second[1]) - max(first[0], second[0])) / union if union else 1.0
 
 
 def classic(videos: Iterable[Compared]) -> Scores:

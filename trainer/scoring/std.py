@@ -4,13 +4,15 @@ Both sides are widened by a tolerance and merged. Any prediction and truth that 
 rounding and no slack in any comparison, so the order of the arithmetic here matters.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-Span = tuple[float, float]
+import numpy as np
+
+from trainer.scoring.spans import Span, Spans
+
 Scores = dict[str, float | None]
 
 TOLERANCES = (0.00, 0.05, 0.10, 0.15, 0.20, 0.25, 0.30, 0.35, 0.40, 0.45, 0.50)
@@ -30,19 +32,14 @@ class Counts(NamedTuple):
     abe_count: float
 
 
-def _widened(span: Span, duration: float, tolerance: float) -> Span:
-    start, end = span if span[0] <= span[1] else span[::-1]
-    if tolerance == 0 and start == end:
-        if start < _HALF_FRAME_SECONDS:
-            start, end = 0.0, _FRAME_SECONDS
-        elif start > duration - _HALF_FRAME_SECONDS:
-            start, end = duration - _FRAME_SECONDS, duration
-        else:
-            start, end = start - _HALF_FRAME_SECONDS, end + _HALF_FRAME_SECONDS
-    start, end = start - tolerance, end + tolerance
-    if start >= 0 and end <= duration:  # the usual case, and a hot path
-        return start, end
-    return min(max(start, 0.0), duration), min(max(end, 0.0), duration)
+def _widened(spans: Spans, durations: np.ndarray, tolerance: float) -> Spans:
+    starts, ends, limits = spans.starts, spans.ends, durations[spans.videos]
+    if tolerance == 0:
+        is_point = starts == ends
+        places = [~is_point, starts < _HALF_FRAME_SECONDS, starts > limits - _HALF_FRAME_SECONDS]
+        starts = np.select(places, [starts, 0.0, limits - _FRAME_SECONDS], starts - _HALF_FRAME_SECONDS)
+        ends = np.select(places, [ends, _FRAME_SECONDS, limits], ends + _HALF_FRAME_SECONDS)
+    return Spans(spans.videos, (starts - tolerance).clip(0, limits), (ends + tolerance).clip(0, limits))
 
 
 def _stand_in(start: float, end: float) -> Span:
@@ -52,9 +49,9 @@ def _stand_in(start: float, end: float) -> Span:
     return middle - _HALF_FRAME_SECONDS, middle + _HALF_FRAME_SECONDS
 
 
-def prepare(spans: Iterable[Span], duration: float, tolerance: float) -> list[Span]:
-    """Widened, merged, and in order of start."""
-    waiting = sorted([_widened(span, duration, tolerance) for span in spans], key=itemgetter(0))[::-1]
+def _merged_with_stand_ins(spans: Sequence[Span]) -> list[Span]:
+    """Under this rule a span shorter than a frame counts as one frame long, so the order of merging matters."""
+    waiting = list(reversed(spans))
     merged = []
     while waiting:
         start, end = waiting.pop()
@@ -72,41 +69,51 @@ def prepare(spans: Iterable[Span], duration: float, tolerance: float) -> list[Sp
     return merged
 
 
-class SpanIndex:
-    """Finds the spans, given in order of start, that touch another."""
+def prepared(spans: Spans, durations: np.ndarray, tolerance: float) -> Spans:
+    """Widened, merged, and in order. `durations` has one for each video."""
+    spans = _widened(spans, durations, tolerance).in_order()
+    # Only the few crowds that hold a short span need the slow rule.
+    crowds = spans.crowds(2 * _FRAME_SECONDS)
+    has_short = np.bincount(crowds, spans.ends - spans.starts < _FRAME_SECONDS) > 0
+    is_tricky = (has_short & (np.bincount(crowds) > 1))[crowds]
+    if not is_tricky.any():
+        return spans.merged()
+    tricky = spans.take(is_tricky)
+    rows = zip(crowds[is_tricky].tolist(), tricky.videos.tolist(), tricky.as_pairs())
+    merged = [
+        (video, *span)
+        for (_, video), crowd in groupby(rows, itemgetter(0, 1))
+        for span in _merged_with_stand_ins([span for *_, span in crowd])
+    ]
+    return Spans(*map(np.concatenate, zip(spans.take(~is_tricky).merged(), zip(*merged)))).in_order()
 
-    def __init__(self, spans: Sequence[Span]) -> None:
-        self._spans = spans
-        self._starts, self._reach = [start for start, _ in spans], list(accumulate((end for _, end in spans), max))
 
-    def touching(self, start: float, end: float) -> Iterator[int]:
-        candidates = range(bisect_left(self._reach, start), bisect_right(self._starts, end))
-        return (number for number in candidates if self._spans[number][1] >= start)
+def prepare(spans: Iterable[Span], duration: float, tolerance: float) -> list[Span]:
+    """`prepared`, for one video."""
+    return prepared(Spans.of([spans]), np.array([duration]), tolerance).as_pairs()
 
 
-def pairs(predicted: Sequence[Span], true: Sequence[Span]) -> list[tuple[int, int]]:
-    index = SpanIndex(true)
-    return [(number, other) for number, span in enumerate(predicted) for other in index.touching(*span)]
+def count(true: Spans, predicted: Spans, durations: np.ndarray, tolerance: float) -> np.ndarray:
+    """A row of `Counts` for each video."""
+    true, predicted = prepared(true, durations, tolerance), prepared(predicted, durations, tolerance)
+    guess_numbers, truth_numbers = true.pairs_with(predicted)
+    guesses, truths = predicted.take(guess_numbers), true.take(truth_numbers)
 
+    def by_video(spans: Spans, amounts: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(spans.videos, amounts, len(durations))
 
-def count(true_spans: Iterable[Span], predicted_spans: Iterable[Span], duration: float, tolerance: float) -> Counts:
-    true, predicted = prepare(true_spans, duration, tolerance), prepare(predicted_spans, duration, tolerance)
-    paired = pairs(predicted, true)
-    hits = min(len({p for p, _ in paired}), len({t for _, t in paired}))
-    ends = [(*predicted[p], *true[t]) for p, t in paired]
-    shared = sum(min(end, true_end) - max(start, true_start) for start, end, true_start, true_end in ends)
-    error = sum((abs(start - true_start) + abs(end - true_end)) / 2 for start, end, true_start, true_end in ends)
-    predicted_seconds, true_seconds = (sum(end - start for start, end in spans) for spans in (predicted, true))
-    return Counts(
-        hits,
-        len(predicted) - hits,
-        len(true) - hits,
-        shared,
-        predicted_seconds - shared,
-        true_seconds - shared,
-        error,
-        len(paired),
+    def is_paired(spans: Spans, numbers: np.ndarray) -> np.ndarray:
+        return np.bincount(numbers, minlength=len(spans.videos)) > 0
+
+    hits = np.minimum(
+        by_video(predicted, is_paired(predicted, guess_numbers)), by_video(true, is_paired(true, truth_numbers))
     )
+    shared = by_video(truths, guesses.shared_seconds(truths))
+    error = by_video(truths, (np.abs(guesses.starts - truths.starts) + np.abs(guesses.ends - truths.ends)) / 2)
+    predicted_seconds, true_seconds = (by_video(spans, spans.ends - spans.starts) for spans in (predicted, true))
+    segments = [hits, by_video(predicted) - hits, by_video(true) - hits]
+    seconds = [shared, predicted_seconds - shared, true_seconds - shared]
+    return np.stack([*segments, *seconds, error, by_video(truths)], 1)
 
 
 def ratio(part: float, whole: float) -> float | None:

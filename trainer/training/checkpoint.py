@@ -35,7 +35,12 @@ def _named_write_failures(path: Path) -> Iterator[None]:
 
 def trained_weights(model: torch.nn.Module) -> dict[str, Any]:
     """Every process must call this; the first gets the weights."""
-    return states.get_model_state_dict(model, options=_WHOLE)
+    weights = states.get_model_state_dict(model, options=_WHOLE)
+    # Torch drops a frozen weight only under the first of its names, and tied embeddings have two.
+    for name, parameter in model.named_parameters(remove_duplicate=False):
+        if not parameter.requires_grad:
+            weights.pop(name.removeprefix("module."), None)
+    return weights
 
 
 def save(

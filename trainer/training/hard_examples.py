@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trainer.detect.shots import Mined, Stretch
 from trainer.scoring.mistakes import Mistakes, surroundings
-from trainer.scoring.std import Span, SpanIndex
+from trainer.scoring.spans import Span, SpanIndex
 from transitions.labels import Segment
 
 _CONTEXT_SECONDS = 2.0

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from accelerate import Accelerator
 
+from trainer.models.devices import half_precision
 from trainer.training import checkpoint
 from trainer.training.mix import Batch
 from trainer.training.muon import Muon
@@ -34,10 +35,12 @@ def reuse_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
-def start_accelerator(settings: Training, out: Path) -> Accelerator:
-    precision = settings.precision
+def start_accelerator(settings: Training, out: Path, is_large: bool) -> Accelerator:
+    """Only a model that `is_large` takes fp16 unasked: the compact one's sums would overflow."""
+    precision: str = settings.precision
     if precision == "auto":
-        precision = "bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "fp32"
+        half = half_precision() if torch.cuda.is_available() else "fp32"
+        precision = half if is_large or half == "bf16" else "fp32"
     return Accelerator(
         cpu=not torch.accelerator.is_available(),
         mixed_precision="no" if precision == "fp32" else precision,

@@ -1,17 +1,21 @@
 """A recipe: the YAML file that drives `engine train` and `engine mix`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from trainer.models.compact.settings import CompactModel
-from trainer.models.vlm.settings import VlmModel
+from trainer.models.vlm.settings import TINY, VlmModel
 from transitions.errors import UsageError
 from transitions.io.config import Section, merge, parse_yaml, read_yaml, validate
+from transitions.io.folders import stored_settings
 
-CHECKPOINT_FILE = "checkpoint.safetensors"
+CHECKPOINT_FILE, RUN_FILE = "checkpoint.safetensors", "run.json"
+RECIPES = Path(__file__).parents[2] / "recipes"
+"""Those that come with the package."""
+_FINE_TUNING_RATE = 2e-4
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 
@@ -38,6 +42,10 @@ class Videos(Section):
     split: str = "train"
     videos: Path | None = None
     labels: Path | None = None
+
+    @property
+    def given_split(self) -> str | None:
+        return self.split if "split" in self.model_fields_set else None
 
     def _kinds(self) -> list[object]:
         return [self.dataset, self.videos]
@@ -136,6 +144,8 @@ class Recipe(Section):
 
 
 def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if not path.exists() and (RECIPES / path.name).is_file() and (chain or path.parent == Path(RECIPES.name)):
+        path = RECIPES / path.name
     values = read_yaml(path)
     if path.resolve() in chain:
         raise UsageError(f"{path} extends itself")
@@ -148,9 +158,12 @@ def _read(path: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
     return merge(inherited, values)
 
 
-def load_recipe(path: Path, overrides: Iterable[str] = ()) -> Recipe:
-    """Each override is `dotted.key=value`, with the value in YAML."""
-    values = _read(path)
+def load_recipe(path: Path, overrides: Iterable[str] = (), filled_in: Mapping[str, Any] | None = None) -> Recipe:
+    """The file at `path`, then what a command has `filled_in`, then `overrides`: "dotted.key=value", in YAML.
+
+    Where there is no recipes/NAME, or no NAME beside a recipe that extends it, the package's own is meant.
+    """
+    values = merge(_read(path), filled_in or {})
     for override in overrides:
         dotted, equals, text = override.partition("=")
         if not equals:
@@ -159,4 +172,14 @@ def load_recipe(path: Path, overrides: Iterable[str] = ()) -> Recipe:
         for key in reversed(dotted.split(".")):
             change = {int(key) if key.isdecimal() else key: change}
         values = merge(values, change)
-    return validate(Recipe, merge({"out": Path("runs") / path.stem, "model": {"kind": "compact"}}, values), path)
+    recipe = validate(Recipe, merge({"out": Path("runs") / path.stem, "model": {"kind": "compact"}}, values), path)
+    return _with_fine_tuning_rate(recipe)
+
+
+def _with_fine_tuning_rate(recipe: Recipe) -> Recipe:
+    """The rate that suits random weights would wreck trained ones. A run that has begun keeps the rate that it has."""
+    is_trained = recipe.model.init if isinstance(recipe.model, CompactModel) else recipe.model.base != TINY
+    if not is_trained or "learning_rate" in recipe.training.model_fields_set:
+        return recipe
+    rate = stored_settings(recipe.out / RUN_FILE).get("training", {}).get("learning_rate", _FINE_TUNING_RATE)
+    return recipe.model_copy(update={"training": recipe.training.model_copy(update={"learning_rate": rate})})

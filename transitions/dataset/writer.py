@@ -17,7 +17,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from transitions.dataset.card import Card
+from transitions.dataset.card import CARD_FILE, Card, Credits, licence_of
 from transitions.dataset.index import INDEX_FILE, SCHEMA, Row
 from transitions.dataset.ledger import Ledger, remove_work_files, work_files
 from transitions.dataset.part import Part
@@ -31,7 +31,7 @@ from transitions.io.storage import is_remote, move_into_place, remove
 from transitions.io.tables import format_table, read_table, write_table
 from transitions.labels import VideoLabels, format_label_file
 
-CARD_FILE, LABEL_FILE, SKIPPED_FILE = "README.md", "labels.json", "skipped.csv"
+LABEL_FILE, SKIPPED_FILE = "labels.json", "skipped.csv"
 _SKIPPED_HEADER = ("file", "reason")
 
 
@@ -54,6 +54,7 @@ class DatasetWriter:
             part publishes only if it finds every shard of `expected` finished.
         overwrite: Replace files that this command did not write.
         reports: The files that the command will write through `outputs`.
+        credits: For the card.
     """
 
     def __init__(
@@ -64,7 +65,9 @@ class DatasetWriter:
         *,
         overwrite: bool = False,
         reports: Sequence[str] = (),
+        credits: Credits | None = None,
     ) -> None:
+        self._credits = credits or Credits()
         self.folder, self._manifest, self._part = folder, manifest, part
         self._claim = Claim(folder / DATASET_FILE, manifest.model_dump(mode="json"), overwrite)
         self.home = home_of(folder, manifest)
@@ -203,7 +206,8 @@ class DatasetWriter:
                         self.skipped.setdefault(row["file"], row.get("reason", ""))
 
     def _publish(self) -> None:
-        card, labels = Card(self._manifest), dict[str, VideoLabels]()
+        credits = self._credits._replace(licence=self._credits.licence or licence_of(self.folder))
+        card, labels = Card(self._manifest, credits), dict[str, VideoLabels]()
         with (
             replacing(self.folder / INDEX_FILE) as scratch,
             pq.ParquetWriter(scratch, SCHEMA, compression="zstd") as index,

@@ -109,6 +109,11 @@ class VideoReader:
     def duration_seconds(self) -> float:
         return self._seconds(self.timeline.end_ticks - self._origin_ticks)
 
+    def frame_seconds(self) -> np.ndarray:
+        """When each frame is shown, without decoding them. Frames that damage has lost are among them."""
+        seconds = (self.timeline.ticks - self._origin_ticks) * float(self.timeline.time_base)
+        return np.sort(seconds[self.timeline.is_shown & (seconds >= 0)])
+
     def recordings(self, start_seconds: float) -> list[Recording]:
         """What it takes to put the sound on the timeline, for reading from `start_seconds` on."""
         if (origin_ticks := self._origin_by_index(start_seconds)) is not None:

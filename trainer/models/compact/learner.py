@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Self
 
 import torch
 from safetensors import SafetensorError
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from trainer.detect.scores import CUTS, GRADUALS
 from trainer.models.compact.inputs import network_inputs
 from trainer.models.compact.network import Network
-from trainer.models.compact.settings import ONNX_FILE, WEIGHTS_FILE, ModelCard
+from trainer.models.compact.settings import ONNX_FILE, WEIGHTS_FILE, ModelCard, read_card
 from trainer.models.folders import CARD_FILE
 from transitions.errors import InputError
 from transitions.io.files import write_json
@@ -24,9 +25,9 @@ _FAMILY_WEIGHT = 0.2
 class CompactLearner(nn.Module):
     saved_files = (CARD_FILE, ONNX_FILE, WEIGHTS_FILE)
 
-    def __init__(self, card: ModelCard, init: Path | None) -> None:
+    def __init__(self, card: ModelCard, init: Path | None, *, keeps_statistics: bool = False) -> None:
         super().__init__()
-        self.network, self._card = Network(card), card
+        self.network, self._card, self._keeps_statistics = Network(card), card, keeps_statistics
         if init:
             try:
                 surplus = self.network.load_state_dict(load_file(init / WEIGHTS_FILE), strict=False).unexpected_keys
@@ -34,6 +35,10 @@ class CompactLearner(nn.Module):
                     raise RuntimeError(f"model.architecture has no place for {surplus[0]}")
             except (SafetensorError, RuntimeError) as error:
                 raise InputError(init / WEIGHTS_FILE, f"not this network's weights: {error}") from None
+
+    def train(self, mode: bool = True) -> Self:
+        """Normalising by a few videos' statistics would undo a trained network before it has learnt anything."""
+        return super().train(mode and not self._keeps_statistics)
 
     def forward(self, allowed: Tensor, weights: Tensor, **inputs: Tensor) -> Tensor:
         """The loss: mostly on none, cut or gradual, and a little on the family."""
@@ -53,6 +58,16 @@ class CompactLearner(nn.Module):
         (folder / WEIGHTS_FILE).write_bytes(save(weights))  # save_file would let only its owner read it
         _export(network, self._card, folder / ONNX_FILE)
         write_json(folder / CARD_FILE, self._card.model_dump())
+
+
+def save_blend(start: Path, trained: Path, share: float, folder: Path) -> None:
+    """Saves in `folder` the model that lies that `share` of the way from `start` to one that was `trained` from it."""
+    learner = CompactLearner(read_card(trained), start)
+    weights = learner.network.state_dict()
+    for name, value in load_file(trained / WEIGHTS_FILE).items():
+        weights[name] = weights[name].lerp(value, share) if value.is_floating_point() else value
+    folder.mkdir(parents=True, exist_ok=True)
+    learner.save(weights, folder)
 
 
 class _Probabilities(nn.Module):

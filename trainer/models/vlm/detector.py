@@ -1,6 +1,7 @@
 """A vision-language model as a detector."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,22 +12,26 @@ import transformers
 
 from trainer.detect.detection import Findings
 from trainer.detect.windows import Frame, Merger, Windowing, span, windows
+from trainer.models.devices import DTYPES, half_precision, own_device
 from trainer.models.vlm.inputs import sampled
 from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
 from trainer.models.vlm.prompt import parse_answer
 from trainer.models.vlm.settings import VlmCard
+from transitions.errors import EngineError
 from transitions.labels import Segment
-from transitions.picture import Size
+from transitions.picture import Size, resize, size_of
 
 
 class VlmDetector:
-    def __init__(self, folder: Path, card: VlmCard) -> None:
+    def __init__(self, folder: Path, card: VlmCard, windows_per_batch: int | None = None) -> None:
         self._card, self._encoder = card, load_encoder(str(folder), card)
-        on_gpu = torch.cuda.is_available()
+        self._windows_per_batch, device = windows_per_batch or card.windows_per_batch, own_device()
         torch.set_num_threads(loky.cpu_count())
-        self._model = (
-            load_model(str(folder), torch.bfloat16 if on_gpu else torch.float32).to("cuda" if on_gpu else "cpu").eval()
-        )
+        dtype = DTYPES[half_precision()] if device.type == "cuda" else torch.float32
+        try:
+            self._model = load_model(str(folder), dtype).to(device).eval()
+        except torch.OutOfMemoryError:
+            raise EngineError(f"{folder} does not fit into the free memory of {device}; try fewer --workers") from None
         widen(self._model, self._encoder.backbone, card.channels)
         end = self._encoder.end_id
         # In place of the folder's own, which may sample.
@@ -39,7 +44,7 @@ class VlmDetector:
 
     def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
         waiting, merger, found = windows(frames, windowing), Merger(), []
-        while group := list(islice(waiting, self._card.windows_per_batch)):
+        while group := list(islice(waiting, self._windows_per_batch)):
             for window, text in zip(group, self.answers([window.frames for window in group])):
                 answer = parse_answer(text)
                 if not answer.readable:
@@ -49,13 +54,25 @@ class VlmDetector:
                 found += merger.push(window, segments_of(answer.spans, window.frames))
         return Findings(found)
 
-    @torch.inference_mode()
     def answers(self, windows: Sequence[Sequence[Frame]]) -> list[str]:
+        """If memory runs out, it goes on with half as many windows at a time."""
+        with suppress(torch.OutOfMemoryError):
+            return self._answers_at_once(windows)
+        if len(windows) == 1:
+            raise EngineError(
+                f"one window does not fit into the memory of {self._model.device}; try a shorter --window"
+            )
+        half = self._windows_per_batch = len(windows) // 2
+        return self.answers(windows[:half]) + self.answers(windows[half:])
+
+    @torch.inference_mode()
+    def _answers_at_once(self, windows: Sequence[Sequence[Frame]]) -> list[str]:
         rows, visuals = [], []
         for frames in windows:
             shown = [frames[number] for number in sampled([frame.seconds for frame in frames], self._card.fps)]
+            size = self._card.window_size(size_of(shown[0].picture), len(shown))
             row, inputs = self._encoder.question(
-                [f.picture for f in shown], [f.seconds - frames[0].seconds for f in shown]
+                [resize(f.picture, size) for f in shown], [f.seconds - frames[0].seconds for f in shown]
             )
             rows.append(row)
             visuals += inputs

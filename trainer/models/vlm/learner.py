@@ -8,6 +8,7 @@ import peft
 import torch
 from torch import Tensor, nn
 
+from trainer.models.devices import DTYPES
 from trainer.models.folders import CARD_FILE
 from trainer.models.vlm.backbones import backbone_of
 from trainer.models.vlm.inputs import NO_LOSS
@@ -37,10 +38,10 @@ def _count_flow_from_white(layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
 class VlmLearner(nn.Module):
     saved_files = (CARD_FILE, "config.json", "tokenizer.json", "*.safetensors")
 
-    def __init__(self, settings: VlmModel, half_precision: bool) -> None:
+    def __init__(self, settings: VlmModel, precision: str = "no") -> None:
         super().__init__()
-        # Only frozen weights can be stored in bf16: small updates would be rounded away.
-        self._settings, self._dtype = settings, torch.bfloat16 if half_precision and settings.lora else torch.float32
+        # Only frozen weights can be stored in half precision: small updates would be rounded away.
+        self._settings, self._dtype = settings, DTYPES.get(precision, torch.float32) if settings.lora else torch.float32
         self.vlm = _build(settings, self._dtype)
         ending = backbone_of(self.vlm.config, None).patch_embedding
         self._patches = next(name for name, _ in self.named_modules() if name.endswith(ending))
@@ -50,6 +51,10 @@ class VlmLearner(nn.Module):
         self._no_split_modules = self.vlm._no_split_modules  # what Accelerate wraps for FSDP
         if settings.gradient_checkpointing:
             self.vlm.activation_checkpointing_enable({"use_reentrant": False})
+
+    def tie_weights(self) -> None:
+        """Accelerate calls this after it has sharded the model, which parts weights that are one."""
+        self.vlm.tie_weights()
 
     def forward(self, answers: Tensor, **inputs: Tensor) -> Tensor:
         """The loss on the answer alone. Logits are computed only there: for every token they would fill the memory."""

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from trainer.models.vlm import tiny
 from trainer.models.vlm.backbones import Backbone, backbone_of
 from trainer.models.vlm.inputs import Encoder
-from trainer.models.vlm.settings import TINY, Feeding
+from trainer.models.vlm.settings import FIRST_TINY, TINY, Feeding
 from transitions.errors import InputError, UsageError
 from transitions.picture import Size
+
+_TINY_MODELS = (TINY, FIRST_TINY)
 
 
 @contextmanager
@@ -27,14 +29,18 @@ def _naming(base: str) -> Iterator[None]:
 
 def load_config(base: str) -> Any:
     with _naming(base):
-        return tiny.config() if base == TINY else transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
+        return (
+            tiny.config(base)
+            if base in _TINY_MODELS
+            else transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
+        )
 
 
 def load_tokenizer(base: str) -> Any:
     with _naming(base):
         return (
             tiny.tokenizer()
-            if base == TINY
+            if base in _TINY_MODELS
             else transformers.AutoTokenizer.from_pretrained(base, trust_remote_code=False)
         )
 
@@ -49,10 +55,10 @@ def load_encoder(base: str, feeding: Feeding) -> Encoder:
 
 def load_model(base: str, dtype: torch.dtype) -> Any:
     models = transformers.AutoModelForImageTextToText
-    if base == TINY:
+    if base in _TINY_MODELS:
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
-            return models.from_config(tiny.config(), dtype=dtype)
+            return models.from_config(tiny.config(base), dtype=dtype)
     with _naming(base):  # safetensors only: the older format is a pickle
         return models.from_pretrained(base, dtype=dtype, use_safetensors=True, trust_remote_code=False)
 

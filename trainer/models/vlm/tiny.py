@@ -7,6 +7,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from trainer.models.vlm.prompt import PROMPT, format_answer
+from trainer.models.vlm.settings import FIRST_TINY
 
 _SPECIAL = ("<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|video_pad|>", "<|image_pad|>")
 
@@ -23,7 +24,9 @@ def tokenizer() -> Any:
     )
 
 
-def config() -> Any:
+def config(name: str) -> Any:
+    """Like the real model, it ties its embeddings, and its attention heads share keys and values."""
+    is_first = name == FIRST_TINY
     words = tokenizer()
     _, end, vision_start, vision_end, video, image = words.convert_tokens_to_ids(list(_SPECIAL))
     rope = {"rope_type": "default", "rope_theta": 1000.0, "mrope_section": [8, 4, 4], "mrope_interleaved": True}
@@ -37,8 +40,14 @@ def config() -> Any:
     vision = {"depth": 1, "hidden_size": 64, "intermediate_size": 128, "num_heads": 2, "out_hidden_size": 128}
     return transformers.Qwen3VLConfig(
         text_config=text
-        | {"num_attention_heads": 4, "num_key_value_heads": 4, "rope_parameters": rope, "eos_token_id": end},
+        | {
+            "num_attention_heads": 4,
+            "num_key_value_heads": 4 if is_first else 2,
+            "rope_parameters": rope,
+            "eos_token_id": end,
+        },
         vision_config=vision | {"num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
+        tie_word_embeddings=not is_first,
         image_token_id=image,
         video_token_id=video,
         vision_start_token_id=vision_start,
