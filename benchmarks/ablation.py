@@ -18,8 +18,9 @@ def without(*sources: str) -> list[str]:
 
 
 REAL = ("wild", "clips", "edited")
+REALISTIC = ("realistic", "restless", "drifting", "drifting_slow", "slow", "slideshow_rates", "scenes")
 RUNS = {
-    "Paper preset, synthetic only": without(*REAL, "realistic", "slow", "slideshow_rates", "scenes"),
+    "Paper preset, synthetic only": without(*REAL, *REALISTIC),
     "Realistic preset, synthetic only": without(*REAL, "paper"),
     "Realistic and real": without("paper"),
     "Realistic and real, no flow": [*without("paper"), "model.flow=false"],
@@ -27,12 +28,7 @@ RUNS = {
 
 if __name__ == "__main__":
     steps, rows = sys.argv[1] if sys.argv[1:] else 2000, []
-    common = [
-        *without("hard", "mistakes"),
-        "model.init=null",
-        f"training.steps={steps}",
-        "training.learning_rate=0.003",
-    ]
+    common = [*without("hard", "mistakes"), f"training.steps={steps}", "training.warmup_share=0.04"]
     for number, (name, changes) in enumerate(RUNS.items()):
         overrides = [*common, *changes, f"out=runs/ablation-{number}"]
         report = engine.train(Path(__file__).parents[1] / "recipes" / "bundled.yaml", overrides).reports["val/after"]

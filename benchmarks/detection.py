@@ -28,7 +28,6 @@ parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
 OPTIONS = parser.parse_args()
 WORK, SINGLES = OPTIONS.work, OPTIONS.singles
 SETS = [(name, Path(videos), Path(labels)) for name, videos, labels in OPTIONS.set]
-TRANSNET = (sys.executable, Path(__file__).with_name("transnet.py"))
 PYSCENEDETECT = (sys.executable, "-c", "import sys, scenedetect as s; s.detect(sys.argv[1], s.AdaptiveDetector())")
 SLOW_SECONDS = 0.3
 
@@ -38,7 +37,7 @@ def predictions(method: str, videos: Path, name: str, threshold: float = 0.5) ->
     if method == "Ours":
         detect(videos, out=path, threshold=threshold)
     elif not path.exists():
-        run(*TRANSNET, videos, path) if method == "TransNetV2" else detect(videos, out=path, model="scenedetect")
+        detect(videos, out=path, model="transnetv2" if method == "TransNetV2" else "scenedetect")
     return path
 
 
@@ -46,13 +45,11 @@ def real() -> None:
     rows = []
     for name, videos, labels in SETS:
         for method in ("Ours", *OPTIONS.peers):
-            report = evaluate(labels, predictions=(found := predictions(method, videos, name)))
-            compared = compare(read_label_file(labels), read_label_file(found)).values()
-            alarms = sum(len(mistakes_in(video).false_alarms) for video in compared)
-            hours, mean = sum(video.duration for video in compared) / 3600, report.ttmean
+            report = evaluate(labels, predictions=predictions(method, videos, name))
+            mean, alarms = report.ttmean, round(report.false_alarms_per_hour)
             interval = "{:.3f} to {:.3f}".format(*report.interval_95["cl_f1"])
             clips = [report.clean_clips[column] for column in ("dirty", "kept")]
-            rows.append((name, method, mean["cl_f1"], interval, mean["tl_f1"], round(alarms / hours), *clips))
+            rows.append((name, method, mean["cl_f1"], interval, mean["tl_f1"], alarms, *clips))
     header = ("Segment F1", "95% interval", "Frame F1", "False alarms an hour", "Dirty clips", "Clean footage kept")
     print_table(("Set", "Detector", *header), rows)
 
@@ -128,7 +125,7 @@ def speed() -> None:
         if "PySceneDetect" in OPTIONS.peers:
             theirs["PySceneDetect"] = run(*PYSCENEDETECT, video).cpu_seconds
         if "TransNetV2" in OPTIONS.peers:  # its cost per frame is constant, so one minute stands for the others
-            short, minute = (run(*TRANSNET, film(height, n), WORK / "timed.json").cpu_seconds for n in (2, 60))
+            short, minute = (engine("detect", film(height, n), "--model", "transnetv2").cpu_seconds for n in (2, 60))
             theirs["TransNetV2"] = short + (minute - short) * (seconds - 2) / 58
         rows.append((f"{seconds} s, {height}p", 40 * own / seconds, *(own / theirs[peer] for peer in OPTIONS.peers)))
     print_table(("Video", "Our CPU ms per frame", *(f"Of {peer}'s time" for peer in OPTIONS.peers)), rows)

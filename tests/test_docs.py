@@ -17,6 +17,8 @@ import pytest
 import engine.api.synth
 from engine.cli import main
 from tests.media import SMALL_NETWORK, edit, write_video
+from trainer.models.compact import learner
+from trainer.models.folders import BUNDLED
 from transitions.labels import Segment, VideoLabels, write_label_file
 from transitions.synthesis.settings import load_settings
 
@@ -24,7 +26,6 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a person, a cluster, a store, a large model or hours, and have tests of their own.
 ONLY_PARSED = re.compile(r"--ray|s3://|qwen3vl|TransVLM|bundled\.yaml|--corrections|^label ")
-QUICK_MODEL = ["model.init=null", f"model.architecture={json.dumps(SMALL_NETWORK)}"]
 SMALLER = {
     "synth": ["--n", "4", "--workers", "1"],
     "adapt": ["training.steps=2", "training.batch_size=2"],
@@ -85,7 +86,6 @@ def home(tmp_path_factory):
     for split in ("train", "test"):
         write_video(folder / "clipshots" / "videos" / split / "v.mp4", edit(30, 30, seed=split)[0], crf=18)
         (folder / "clipshots" / "annotations" / f"{split}.json").write_text('{"v.mp4": {"transitions": [[29, 30]]}}')
-    shutil.copytree(ROOT / "recipes", folder / "recipes")
     (folder / "mine.py").write_text(blocks_in(ROOT / "docs" / "effects.md", "python")[0])
     (folder / "corrections.json").touch()
     (folder / "prompt.txt").touch()
@@ -95,12 +95,15 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def done(home):
     """The lines run so far, since many pages show the same one. Starts with what most pages take for granted."""
-    with chdir(home):
-        engine.shots("footage", out="shots.csv")
-        engine.synth(4, size="64x36")
-        engine.relabel("clipshots")
-        engine.train("recipes/mixed.yaml", SMALLER["train"])
-    return set()
+    with pytest.MonkeyPatch.context() as patch:
+        # Exporting takes longer than all else here, and has tests of its own.
+        patch.setattr(learner, "_export", lambda network, card, path: shutil.copy(BUNDLED / path.name, path))
+        with chdir(home):
+            engine.shots("footage", out="shots.csv")
+            engine.synth(4, size="64x36")
+            engine.relabel("clipshots")
+            engine.train("recipes/mixed.yaml", SMALLER["train"])
+        yield set()
 
 
 @pytest.mark.xdist_group("docs")
@@ -116,7 +119,7 @@ def test_commands(home, done, source, run, monkeypatch):
         fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"], "adapt": ["--out"]}.get(
             name
         )
-        own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}", *QUICK_MODEL] * ("=" in line)
+        own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}"] * ("=" in line)
         added = [*SMALLER.get(name, ()), *own]
         assert run(name, *without_options(arguments, added), *added).stdout
 

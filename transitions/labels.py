@@ -68,10 +68,10 @@ class VideoLabels(BaseModel):
 
     duration: float | None = Field(default=None, ge=0)
     segments: list[Segment]
-    ignore: list[Segment] = []
+    ignore: list[Segment] = Field(default_factory=list)
     complete: bool = True
     """False while nobody has been through the whole video, so that a stretch without a label may hold a transition."""
-    damage: list[str] = []
+    damage: list[str] = Field(default_factory=list)
     """What kept a detector from examining all of the video."""
 
     @field_validator("segments", mode="before")

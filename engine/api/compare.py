@@ -1,5 +1,7 @@
 """`engine eval`."""
 
+import gc
+from contextlib import contextmanager
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import count
@@ -37,6 +39,18 @@ class _Method(NamedTuple):
     predicted: Mapping[str, VideoLabels]
     detections: Mapping[str, Detection]
     run_seconds: float | None = None
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Labels are many small objects with no cycles. Python would look through them all, over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def compare(
@@ -117,6 +131,7 @@ def compare(
     return reports
 
 
+@_without_cycle_collection()
 def _read_truth(truth: str | Path, videos: str | Path | None, split: str | None, *, needs_videos: bool) -> LabelSet:
     true = read_labels(truth, local_path(videos) if videos else None, split)
     if videos and not true.videos:
@@ -137,6 +152,7 @@ def _name_of(path: Path) -> str:
     return path.parent.name if path.name == "model" and path.is_dir() else name
 
 
+@_without_cycle_collection()
 def _read_method(name: str, path: Path, truth: LabelSet) -> _Method:
     found = read_labels(path, truth.folder, truth.split, truth=truth)
     own_ids = aligned(found, truth)
@@ -167,11 +183,12 @@ def _fill_in_durations(truth: LabelSet, methods: Collection[_Method]) -> None:
         labels.duration = last_seconds + TOLERANCES[-1]
 
 
+@_without_cycle_collection()
 def _score(truth: LabelSet, method: _Method, ignore_types: Collection[str]) -> Report:
     found, candidates = method.detections, None
     left_out = {name: VideoLabels(duration=each.duration, segments=unclean_spans(each)) for name, each in found.items()}
     if any(each.doubts for each in found.values()):
-        candidates = {name: VideoLabels(segments=[*each.segments, *each.doubts]) for name, each in found.items()}
+        candidates = {name: VideoLabels(segments=each.candidates) for name, each in found.items()}
     return score(truth.labels, method.predicted, method.name, method.run_seconds, ignore_types, left_out, candidates)
 
 

@@ -17,9 +17,19 @@ from transitions.io.storage import is_store_failure
 
 
 class _BesideProgressBars(logging.Handler):
+    """A note is shown once, however many steps of a command come across the same thing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._notes: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
+        if record.levelno == logging.INFO:
+            if record.getMessage() in self._notes:
+                return
+            self._notes.add(record.getMessage())
         tqdm.write(self.format(record), file=sys.stderr)
 
 

@@ -20,7 +20,7 @@ _UNSEEN_PER_CLIP = 0.01
 def unclean_spans(detection: Detection, threshold: float = CAUTION) -> list[Segment]:
     """The candidates to keep out of clips. The times of a likely gradual one are widened as far as it could reach."""
     spans = []
-    for span in detection.at(0).segments:
+    for span in detection.candidates:
         if is_left_out(span, threshold):
             reach = detection.reaches.get(span.start_frame or 0) if (span.score or 0) >= THRESHOLD else None
             if span.score is not None and not (detection.is_scored or span.is_cut):

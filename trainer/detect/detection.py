@@ -38,7 +38,7 @@ class Detection(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     segments: list[Segment]
-    doubts: list[Segment] = []
+    doubts: list[Segment] = Field(default_factory=list)
     """The candidates whose score is below the threshold."""
     scores: Scores | None = Field(default=None, exclude=True, repr=False)
     """For each frame. Jobs do not keep them."""
@@ -51,17 +51,17 @@ class Detection(BaseModel):
     """The probability that the video holds any transition."""
     is_scored: bool = False
     """Whether a model has given each frame a score, so that `doubts` is all that there is to doubt."""
-    reaches: dict[int, tuple[float, float]] = {}
+    reaches: dict[int, tuple[float, float]] = Field(default_factory=dict)
     """By start frame, the times between which a gradual candidate leaves any trace in the scores."""
     timecode: str | None = None
     """Of the first frame, if the file has one."""
-    damage: list[str] = []
+    damage: list[str] = Field(default_factory=list)
     """What is wrong with the file."""
-    problems: list[str] = []
+    problems: list[str] = Field(default_factory=list)
     """Windows for which the model gave no readable answer."""
-    damaged_seconds: list[tuple[float, float]] = []
+    damaged_seconds: list[tuple[float, float]] = Field(default_factory=list)
     """The stretches whose pictures cannot be trusted."""
-    shape_changes: list[int] = []
+    shape_changes: list[int] = Field(default_factory=list)
     """The frames at which the picture takes another shape, as from landscape to portrait."""
 
     @classmethod
@@ -84,12 +84,17 @@ class Detection(BaseModel):
         ]
         return cls(segments=forward, duration=labels.duration or 0, frames=0, fps=0)
 
+    @property
+    def candidates(self) -> list[Segment]:
+        """Segments and doubts alike, in order."""
+        return sorted([*self.segments, *self.doubts], key=lambda segment: segment.start_time)
+
     def without_scores(self) -> Self:
         return self.model_copy(update={"scores": None})
 
     def at(self, threshold: float) -> Self:
         """The same findings, divided into segments and doubts at another `threshold`."""
-        found = sorted([*self.segments, *self.doubts], key=lambda segment: segment.start_time)
+        found = self.candidates
         segments = [segment for segment in found if segment.score is None or segment.score >= threshold]
         doubts = [segment for segment in found if segment.score is not None and segment.score < threshold]
         return self.model_copy(update={"segments": segments, "doubts": doubts})

@@ -86,7 +86,7 @@ def is_allowed(clip: range, times: np.ndarray, limits: Limits) -> bool:
 def described(clips: Sequence[range], shots: Sequence[range], seen: Survey, limits: Limits) -> Iterator[PlannedClip]:
     """Each of the `clips`, which were taken from the `shots`, with what lies beside it and in it."""
     spans = sorted(unclean_spans(seen.detection, limits.threshold), key=lambda span: span.start_time)
-    doubts = [each for each in seen.detection.at(0).segments if not is_left_out(each, limits.threshold)]
+    doubts = [each for each in seen.detection.candidates if not is_left_out(each, limits.threshold)]
     span_index, doubt_index = (SpanIndex([(s.start_time, s.end_time) for s in each]) for each in (spans, doubts))
     shot_starts, reach_seconds = [shot.start for shot in shots], limits.margin_seconds + _BESIDE_SECONDS
 

@@ -26,9 +26,11 @@ def backward_flow(lumas: np.ndarray, finest_scale: int, hints: np.ndarray | None
     """
     flow = np.zeros((*lumas.shape, 2), np.float32)
     solver = _solver(finest_scale, threading.get_ident(), hints is not None)
+    if hints is not None:  # as one number for each pixel, which NumPy spreads many times faster than two
+        flow.view(np.complex64)[1:] = hints.astype(np.float32).view(np.complex64)[1:, None, None]
     for frame in range(1, len(lumas)):
-        hint = None if hints is None else np.tile(hints[frame], (*lumas.shape[1:], 1))
-        flow[frame] = solver.calc(lumas[frame], lumas[frame - 1], hint)  # type: ignore[arg-type]
+        start = None if hints is None else flow[frame]
+        flow[frame] = solver.calc(lumas[frame], lumas[frame - 1], start)  # type: ignore[arg-type]
     return flow
 
 

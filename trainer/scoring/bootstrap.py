@@ -3,7 +3,7 @@
 import numpy as np
 
 MEASURES = ("cl_f1", "tl_f1", "abe_mabe")
-_DRAWS, _DRAWS_AT_ONCE = 1000, 50
+_DRAWS, _VIDEOS_DRAWN_AT_ONCE = 1000, 4_000_000
 
 
 def draw(counts: np.ndarray) -> np.ndarray:
@@ -12,8 +12,10 @@ def draw(counts: np.ndarray) -> np.ndarray:
     `counts` has the shape (videos, tolerances, counts). The draws depend only on the number of videos.
     """
     rng, videos, sums = np.random.default_rng(0), len(counts), []
-    for _ in range(_DRAWS // _DRAWS_AT_ONCE):
-        times_drawn = [np.bincount(rng.integers(videos, size=videos), minlength=videos) for _ in range(_DRAWS_AT_ONCE)]
+    at_once = max(1, _VIDEOS_DRAWN_AT_ONCE // videos)
+    for first in range(0, _DRAWS, at_once):
+        draws = range(first, min(first + at_once, _DRAWS))
+        times_drawn = [np.bincount(rng.integers(videos, size=videos), minlength=videos) for _ in draws]
         sums.append(np.tensordot(np.array(times_drawn, float), counts, 1))
     totals = np.moveaxis(np.concatenate(sums), -1, 0)
     with np.errstate(invalid="ignore"):

@@ -1,10 +1,12 @@
 """How clean the clips are that would be cut between some spans, and how much they keep."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping
+from itertools import chain
 
-from trainer.scoring.comparison import BENCHMARK_FPS, ends
-from trainer.scoring.spans import Span, SpanIndex
+import numpy as np
+
+from trainer.scoring.comparison import BENCHMARK_FPS, spans_of
+from trainer.scoring.spans import Spans
 from trainer.scoring.std import Scores, ratio
 from transitions.labels import Segment, VideoLabels
 
@@ -17,21 +19,19 @@ def clip_scores(truth: Mapping[str, VideoLabels], left_out: Mapping[str, VideoLa
 
     A clip is dirty if it holds a whole transition, or more than 3 frames of one. `ignore` spans count for nothing.
     """
-    clip_count = dirty_count = 0
-    kept_seconds = clean_seconds = 0.0
-    for name, labels in (each for each in truth.items() if each[1].complete):
-        duration = labels.duration or left_out[name].duration or 0
-        step = _frame_seconds([*labels.segments, *left_out[name].segments])
-        true = sorted(map(ends, labels.segments))
-        clips = [c for c in _between(left_out[name].segments, duration, step) if c[1] - c[0] >= MIN_CLIP_SECONDS - 1e-3]
-        clean = _between([*labels.segments, *labels.ignore], duration, step)
-        true_index, clean_index = SpanIndex(true), SpanIndex(clean)
-        for clip in clips:
-            dirty_count += any(_soils(true[number], clip, step) for number in true_index.touching(*clip))
-            kept_seconds += sum(_shared(clean[number], clip) for number in clean_index.touching(*clip))
-        clip_count += len(clips)
-        clean_seconds += sum(end - start for start, end in clean)
-    return {"clips": clip_count, "dirty": ratio(dirty_count, clip_count), "kept": ratio(kept_seconds, clean_seconds)}
+    pairs = [(labels, left_out[name]) for name, labels in truth.items() if labels.complete]
+    durations = np.array([labels.duration or out.duration or 0 for labels, out in pairs], float)
+    steps = np.array([_frame_seconds(chain(labels.segments, out.segments)) for labels, out in pairs], float)
+    clean = _between(spans_of(chain(labels.segments, labels.ignore) for labels, _ in pairs), durations, steps)
+    clips = _between(spans_of(out.segments for _, out in pairs), durations, steps)
+    clips = clips.take(clips.ends - clips.starts >= MIN_CLIP_SECONDS - 1e-3)
+    true = spans_of(labels.segments for labels, _ in pairs).in_order()
+    clip_rows, true_rows = true.pairs_with(clips)
+    dirty_count = len(set(clip_rows[_soils(true.take(true_rows), clips.take(clip_rows), steps)]))
+    clip_rows, clean_rows = clean.pairs_with(clips)
+    kept_seconds = float(clean.take(clean_rows).shared_seconds(clips.take(clip_rows)).sum())
+    count, clean_seconds = len(clips.videos), float((clean.ends - clean.starts).sum())
+    return {"clips": count, "dirty": ratio(dirty_count, count), "kept": ratio(kept_seconds, clean_seconds)}
 
 
 def _frame_seconds(segments: Iterable[Segment]) -> float:
@@ -39,21 +39,15 @@ def _frame_seconds(segments: Iterable[Segment]) -> float:
     return next((s.end_time / (s.end_frame or 1) for s in numbered), 1 / BENCHMARK_FPS)
 
 
-def _between(segments: Sequence[Segment], duration: float, frame_seconds: float) -> list[Span]:
+def _between(spans: Spans, durations: np.ndarray, frame_seconds: np.ndarray) -> Spans:
     """A shot lasts until its last frame, which a segment starts on, has been shown."""
-    spans, reach = [], 0.0
-    gaps = [(min(start + frame_seconds, end), end) for start, end in sorted(map(ends, segments))]
-    for (_, end), (start, _) in pairwise([(0, 0), *gaps, (duration, duration)]):
-        reach = max(reach, end)
-        if min(start, duration) > reach:
-            spans.append((reach, min(start, duration)))
-    return spans
+    gaps = spans._replace(starts=np.minimum(spans.starts + frame_seconds[spans.videos], spans.ends))
+    return gaps.complement(durations)
 
 
-def _shared(first: Span, second: Span) -> float:
-    return max(0.0, min(first[1], second[1]) - max(first[0], second[0]))
-
-
-def _soils(true: Span, clip: Span, frame_seconds: float) -> bool:
-    is_whole = clip[0] - frame_seconds / 2 <= true[0] and true[1] <= clip[1] - frame_seconds / 2
-    return is_whole or _shared((true[0] + frame_seconds, true[1]), clip) > (_HARMLESS_FRAMES + 0.5) * frame_seconds
+def _soils(true: Spans, clips: Spans, frame_seconds: np.ndarray) -> np.ndarray:
+    """Row by row."""
+    step = frame_seconds[true.videos]
+    is_whole = (clips.starts - step / 2 <= true.starts) & (true.ends <= clips.ends - step / 2)
+    shown_seconds = true._replace(starts=true.starts + step).shared_seconds(clips)
+    return np.asarray(is_whole | (shown_seconds > (_HARMLESS_FRAMES + 0.5) * step))

@@ -11,12 +11,15 @@ from trainer.scoring.mistakes import SLACK_SECONDS
 _THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
 
 
-def curve(videos: Sequence[Compared]) -> list[std.Scores]:
-    """A point for each threshold that keeps other predictions than the next. One with no score is always kept."""
+def curve(videos: Sequence[Compared], sides: Sides | None = None) -> list[std.Scores]:
+    """A point for each threshold that keeps other predictions than the next. One with no score is always kept.
+
+    `sides` are those of the `videos`, if they are at hand.
+    """
     scores = np.array([segment.score for video in videos for segment in video.predicted], float)
     if np.isnan(scores).all():
         return []
-    (true, predicted, durations), points = Sides.of(videos), list[std.Scores]()
+    (true, predicted, durations), points = sides or Sides.of(videos), list[std.Scores]()
     known = scores[~np.isnan(scores)]
     is_probability = known.min() >= 0 and known.max() <= 1
     thresholds = _THRESHOLDS if is_probability else np.quantile(known, np.arange(0, 1, 0.1)).tolist()

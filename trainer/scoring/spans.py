@@ -67,6 +67,15 @@ class Spans(NamedTuple):
         firsts = np.flatnonzero(np.diff(self.crowds(0), prepend=-1))
         return Spans(self.videos[firsts], self.starts[firsts], np.maximum.reduceat(self.ends, firsts))
 
+    def complement(self, durations: np.ndarray) -> "Spans":
+        """What the spans leave of each video, in order. A span of no length divides it too."""
+        videos, limits = np.arange(len(durations)), durations[self.videos]
+        own = Spans(self.videos, self.starts.clip(0, limits), self.ends.clip(0, limits))
+        edges = (Spans(videos, seconds, seconds) for seconds in (np.zeros_like(durations), durations))
+        covered = Spans(*map(np.concatenate, zip(own, *edges))).in_order().merged()
+        between = Spans(covered.videos[1:], covered.ends[:-1], covered.starts[1:])
+        return between.take(covered.videos[1:] == covered.videos[:-1])
+
     def _near(self, others: "Spans", slack_seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """For spans that are in order, the range of rows that may touch each of the `others`. Its first row does."""
         reach = np.maximum.accumulate(self._placed(self.ends))
