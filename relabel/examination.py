@@ -80,11 +80,12 @@ def examine(video: PublicVideo, decisions: Sequence[corrections.Decision], detec
     times, frames = evidence.times, len(evidence.times) - 1
     findings = [Finding(video.name, "damaged video", "; ".join(evidence.damage[:3]))] if evidence.damage else []
     labels = frame_pairs(video, times, float(evidence.fps) if evidence.damage else None, findings)
-    cases = corrections.apply(decisions, reconcile(labels, evidence), frames)
     ends = (nearest_frames(span, times) if video.unit == "seconds" else span for span in video.ignore)
     ignore = [(min(int(min(span)), frames - 1), min(int(max(span)), frames - 1)) for span in ends]
+    is_complete = video.complete and video.spans is not None
+    cases = corrections.apply(decisions, reconcile(labels, evidence, ignore, is_complete=is_complete), frames)
     other_version = abs((video.frame_count or frames) - frames) > _HARMLESS_FRAME_COUNT_ERROR
-    doubtful = video.spans is None or not video.complete or bool(evidence.damage) or other_version
+    doubtful = not is_complete or bool(evidence.damage) or other_version
     spans = [(0, frames - 1), *ignore, *(span for case in cases for span in (case.span, case.given) if span)]
     return Examination(
         cases=cases,

@@ -13,8 +13,14 @@ from trainer.scoring.spans import SpanIndex
 
 # How far from its transition a public label may lie.
 _SLACK_FRAMES, _SLACK_SECONDS = 6, 0.25
-_WEAK_SCORE, _SUSPECT_SCORE, _ADD_SCORE = 0.03, 0.2, 0.7
-"""Enough to support a label, to doubt a stretch that has none, and to give it one."""
+_WEAK_SCORE, _EXACT_SCORE, _SUSPECT_SCORE, _ADD_SCORE = 0.03, 0.1, 0.2, 0.7
+"""Enough to support a label, to confirm one that is on its very frames, and at the least to suspect and to add one."""
+_SUSPECT_CHANCE, _ADD_CHANCE = 0.07, 0.4
+"""That the labellers missed a transition."""
+_USUAL_MISS_SHARE, _PRIOR_LABELS = 0.1, 3
+_SURE_SCORE, _CARELESS_SHARE = 0.98, 0.3
+_PAUSE_SECONDS = 0.5
+"""Within a labelled gradual transition, candidates that are no further apart are parts of it."""
 _SPIKE_RATIO, _SPIKE_LEVELS, _SPIKE_REACH_FRAMES = 2.5, 2.0, 4
 _BRIEF_FRAMES = 4
 
@@ -26,8 +32,20 @@ class _Candidate(NamedTuple):
     sure: bool
 
 
-def reconcile(labels: Sequence[Pair], evidence: Evidence) -> list[Case]:
-    return _Reconciler(evidence).cases(labels)
+def reconcile(
+    labels: Sequence[Pair], evidence: Evidence, ignore: Sequence[Pair] = (), *, is_complete: bool = True
+) -> list[Case]:
+    """Nothing is added where the dataset says to `ignore`. If it `is_complete`, a missing label is evidence too."""
+    return _Reconciler(evidence).cases(labels, ignore, is_complete)
+
+
+def _chance_of_miss(score: float, miss_share: float) -> float:
+    """That an unlabelled candidate is true, if the labellers miss that share of the transitions."""
+    return score * miss_share / (score * miss_share + 1 - score)
+
+
+def _distance(first: Pair, second: Pair) -> int:
+    return max(abs(first[0] - second[0]), abs(first[1] - second[1]))
 
 
 def _gap(first: Pair, second: Pair) -> int:
@@ -41,22 +59,52 @@ class _Reconciler:
         self._slack = max(_SLACK_FRAMES, round(_SLACK_SECONDS * evidence.fps))
         self._change = evidence.change
 
-    def cases(self, labels: Sequence[Pair]) -> list[Case]:
-        candidates = self._candidates()
+    def cases(self, labels: Sequence[Pair], ignore: Sequence[Pair], is_complete: bool) -> list[Case]:
+        candidates = self._joined_within(labels, self._candidates())
         matches = self._match(labels, candidates)
-        cases = [self._judge(label, candidates[number]) for label, number in matches.items()]
+        # A cut is either on its frame or not, so the cuts show how carefully the video was labelled.
+        cuts = [label for label in labels if label[1] - label[0] == 1]
+        misplaced = sum(cut not in matches or candidates[matches[cut]].span != cut for cut in cuts)
+        is_careful = misplaced <= _CARELESS_SHARE * len(labels)
+        cases = [self._judge(label, candidates[number], is_careful) for label, number in matches.items()]
         settled = SpanIndex(sorted(case.span for case in cases if case.is_label))
         cases += [self._unmatched(label, _inside(label, settled)) for label in labels if label not in matches]
-        settled, used = SpanIndex(sorted(case.span for case in cases if case.is_label)), set(matches.values())
-        for number, (span, family, score, sure) in enumerate(candidates):
-            if number not in used and not _inside(span, settled) and score >= _SUSPECT_SCORE:
-                action: Action = "added" if sure and score >= _ADD_SCORE else "suspected"
-                cases.append(
-                    Case(
-                        given=None, span=span, action=action, reason=f"no label; {self._describe(span)}", family=family
-                    )
-                )
+        settled, ignored = SpanIndex(sorted(case.span for case in cases if case.is_label)), SpanIndex(sorted(ignore))
+        used = set(matches.values())
+        unlabelled = [
+            candidate
+            for number, candidate in enumerate(candidates)
+            if number not in used and not _inside(candidate.span, settled) and not _touches(candidate.span, ignored)
+        ]
+        missed = sum(candidate.score >= _SURE_SCORE for candidate in unlabelled)
+        for span, family, score, sure in unlabelled:
+            slips = _USUAL_MISS_SHARE * _PRIOR_LABELS + misplaced * (not is_careful) + missed - (score >= _SURE_SCORE)
+            chance = _chance_of_miss(score, slips / (_PRIOR_LABELS + len(labels) + missed) if is_complete else 1)
+            is_added = sure and score >= _ADD_SCORE and chance >= _ADD_CHANCE
+            # A doubt right beside a label is that transition's faint end.
+            if is_added or (chance >= _SUSPECT_CHANCE and score >= _SUSPECT_SCORE and (sure or not _touches(span, settled))):
+                action: Action = "added" if is_added else "suspected"
+                reason = f"no label; {self._describe(span)}"
+                cases.append(Case(given=None, span=span, action=action, reason=reason, family=family))
         return _without_overlaps(cases)
+
+    def _joined_within(self, labels: Sequence[Pair], candidates: Sequence[_Candidate]) -> list[_Candidate]:
+        """A flashy effect looks like several cuts, and a slow dissolve may be seen only in pieces."""
+        graduals = [label for label in sorted(labels) if label[1] - label[0] > 1]
+        index, exact, most_gap = SpanIndex(graduals), set(labels), _PAUSE_SECONDS * self._evidence.fps
+        joined: list[_Candidate] = []
+        last_owner = None
+        for candidate in candidates:
+            start, end = candidate.span
+            owner = None if candidate.span in exact else next(index.touching(start + 0.5, end - 0.5), None)
+            if owner is not None and owner == last_owner and _gap(joined[-1].span, candidate.span) <= most_gap:
+                earlier = joined.pop()
+                surer = max(earlier, candidate, key=lambda each: each.score)
+                family = "gradual" if surer.span[1] - surer.span[0] == 1 else surer.family
+                candidate = surer._replace(span=(earlier.span[0], end), family=family)
+            joined.append(candidate)
+            last_owner = owner
+        return joined
 
     def _candidates(self) -> list[_Candidate]:
         """The detector's segments, then its doubts and PySceneDetect's cuts where it has none."""
@@ -123,19 +171,23 @@ class _Reconciler:
         score, largest = self._change[steps].mean(), self._evidence.differences[steps].max()
         return f"detector {score:.2f}, PySceneDetect sees {agrees}, pixels change by {largest:.1f} levels"
 
-    def _judge(self, label: Pair, candidate: _Candidate) -> Case:
-        found, family, _, sure = candidate
+    def _judge(self, label: Pair, candidate: _Candidate, is_careful: bool) -> Case:
+        found, family, score, sure = candidate
         length = label[1] - label[0]
-        # The ends of a gradual transition are a matter of a few frames either way.
-        allowance = 0 if min(length, found[1] - found[0]) == 1 else max(2, round(0.1 * length))
+        # The ends of a gradual transition are a matter of a few frames, and a careful person's are as good as ours.
+        if min(length, found[1] - found[0]) == 1:
+            allowance = int(is_careful and found[1] - found[0] != length)
+        else:
+            allowance = max(4, round(0.25 * length)) if is_careful else max(2, round(0.1 * length))
         # A detector often sees only the steep part of a slow transition, so a label never shrinks by much.
         span = (
             found[0] if found[0] <= label[0] + self._slack else label[0],
             found[1] if found[1] >= label[1] - self._slack else label[1],
         )
         action: Action
-        if max(abs(found[0] - label[0]), abs(found[1] - label[1])) <= allowance:
-            span, action = label, "kept" if sure or length > 1 or self._is_spike(label[1]) else "unconfirmed"
+        if _distance(found, label) <= allowance:
+            is_confirmed = score >= _EXACT_SCORE or length > 1 or self._is_spike(label[1])
+            span, action = label, "kept" if is_confirmed else "unconfirmed"
         elif length > LONGEST_PLAUSIBLE_FRAMES and 2 * (found[1] - found[0]) < length:
             span, action = label, "disputed"
         elif span != found or not sure:
@@ -153,6 +205,10 @@ class _Reconciler:
         elif label[1] - label[0] == 1 and self._is_spike(label[1]):
             action = "unconfirmed"
         return Case(given=label, span=label, action=action, reason=self._describe(label), family=plain_family(label))
+
+
+def _touches(span: Pair, index: SpanIndex) -> bool:
+    return next(index.touching(*span), None) is not None
 
 
 def _inside(span: Pair, index: SpanIndex) -> bool:

@@ -12,7 +12,7 @@ from engine.reports.filmstrip import Strip
 from trainer.scoring.comparison import Compared
 from trainer.scoring.mistakes import worst_mistakes
 from trainer.scoring.report import Report
-from trainer.scoring.tables import Table, difference_table, headline_table, length_table, type_table
+from trainer.scoring.tables import Table, curve_table, difference_table, headline_table, length_table, type_table
 from transitions.dataset.index import Row
 
 _ERRORS_OF_EACH_KIND = 6
@@ -27,17 +27,21 @@ def tables_of(reports: Sequence[Report]) -> Iterator[tuple[str, str, Table]]:
     if reports[1:]:
         note = "With 95% intervals from a paired bootstrap over the videos. One that holds 0 shows no difference."
         yield "Differences", note, difference_table(reports)
-    yield "By length", "Segment F1 / frame F1. Cuts last under 0.1 s, and long ones over 1 s.", length_table(reports)
+    note = "Segment F1 / frame F1 / boundary error. Cuts last under 0.1 s, and long ones over 1 s."
+    yield "By length", note, length_table(reports)
     if reports[0].by_type:
-        yield "By true type", "Segment recall / frame recall.", type_table(reports)
+        yield "By true type", "Segment recall / frame recall / boundary error.", type_table(reports)
 
 
 def comparison_page(title: str, reports: Sequence[Report], has_videos: bool) -> dict[str, Any]:
     """All but the filmstrips."""
+    parts = list(tables_of(reports))
+    if scored := [report for report in reports if report.curve]:
+        parts.append(("By threshold", "Segment precision / recall, at a tolerance of 0.1 s.", curve_table(scored)))
     tables = [
         {"title": name, "note": note, "header": table.header, "rows": table.rows}
         | {"copies": {"Markdown": table.markdown(), "LaTeX": table.latex()}}
-        for name, note, table in tables_of(reports)
+        for name, note, table in parts
     ]
     transitions = sum(int(row["transitions"] or 0) for row in reports[0].by_length.values())
     summary = f"{reports[0].videos:,} videos with {transitions:,} transitions."
@@ -67,6 +71,8 @@ def _plot(reports: Sequence[Report]) -> str:
             points = [(point["recall"], point["precision"], point["threshold"]) for point in report.curve]
             curves.append(np.array(points, float).reshape(-1, 3))
             axes.plot(curves[-1][:, 0], curves[-1][:, 1], ".-", color=lines[-1].get_color())
+        least_recall = min(report.per_tolerance["0.10"]["cl_recall"] or 0 for report in reports)
+        axes.set_xlim(max(axes.get_xlim()[0], least_recall - 0.15), axes.get_xlim()[1])
         width, height = (high - low for low, high in (axes.get_xlim(), axes.get_ylim()))
         written: list[complex] = []
         for line, curve in zip(lines, curves):

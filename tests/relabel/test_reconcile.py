@@ -44,12 +44,27 @@ def evidence(seen=(), spikes=()):
         ([(47, 48)], evidence([(49, 50, 0.2)]), [("unconfirmed", (49, 50))]),
         ([(49, 50)], evidence(spikes=[50]), [("unconfirmed", (49, 50))]),
         ([(49, 50)], evidence(), [("disputed", (49, 50))]),
+        ([(50, 62)], evidence([(50, 51, 0.99), (55, 56, 0.6), (61, 62, 0.99)]), [("kept", (50, 62))]),
+        ([(49, 51)], evidence([(49, 50, 0.99)]), [("kept", (49, 51))]),
         ([], evidence([(49, 50, 0.99), (80, 81, 0.4)]), [("added", (49, 50)), ("suspected", (80, 81))]),
         ([(50, 51)], evidence([(49, 50, 0.99), (50, 51, 0.9)]), [("added", (49, 50)), ("kept", (50, 51))]),
     ],
 )
 def test_each_action(labels, facts, expected):
     assert [(case.action, case.span) for case in reconcile(labels, facts)] == expected
+
+
+def test_it_takes_more_to_doubt_careful_labels_and_nothing_is_added_where_they_say_to_ignore():
+    cuts = [(frame, frame + 1) for frame in range(50, 550, 50)]
+    seen = evidence([*((*cut, 0.99) for cut in cuts), (600, 601, 0.999), (650, 651, 0.9), (700, 701, 0.4)])
+
+    def unlabelled(labels, *ignore, **options):
+        return [case.action for case in reconcile(labels, seen, ignore, **options) if not case.given]
+
+    assert unlabelled(cuts) == ["added", "added"]
+    assert unlabelled(cuts, (590, 610)) == ["suspected"]
+    assert unlabelled([(start + 2, end + 2) for start, end in cuts]) == ["added", "added", "suspected"]
+    assert unlabelled(cuts, is_complete=False) == ["added", "added", "suspected"]
 
 
 PAIRS = st.builds(

@@ -17,10 +17,10 @@ def curve(videos: Sequence[Compared], sides: Sides | None = None) -> list[std.Sc
     `sides` are those of the `videos`, if they are at hand.
     """
     scores = np.array([segment.score for video in videos for segment in video.predicted], float)
-    if np.isnan(scores).all():
+    known = scores[~np.isnan(scores)]
+    if len(set(known.tolist())) < 2:
         return []
     (true, predicted, durations), points = sides or Sides.of(videos), list[std.Scores]()
-    known = scores[~np.isnan(scores)]
     is_probability = known.min() >= 0 and known.max() <= 1
     thresholds = _THRESHOLDS if is_probability else np.quantile(known, np.arange(0, 1, 0.1)).tolist()
     for threshold, following in zip(thresholds, [*thresholds[1:], np.inf]):

@@ -57,14 +57,14 @@ def headline_table(reports: Mapping[str, Report]) -> Table:
 
 
 def length_table(reports: Sequence[Report]) -> Table:
-    """Segment and frame F1, for cuts, normal transitions and long ones."""
+    """The `MEASURES`, for cuts, normal transitions and long ones."""
     groups = [name for name in LENGTH_CLASSES if any(name in report.by_length for report in reports)]
-    return _group_table("Length", groups, reports, lambda report: report.by_length, ("cl_f1", "tl_f1"))
+    return _group_table("Length", groups, reports, lambda report: report.by_length, list(MEASURES))
 
 
 def type_table(reports: Sequence[Report]) -> Table:
-    """Segment and frame recall for each true type."""
-    return _group_table("Type", list(reports[0].by_type), reports, lambda r: r.by_type, ("cl_recall", "tl_recall"))
+    """Segment recall, frame recall and boundary error, for each true type."""
+    return _group_table("Type", list(reports[0].by_type), reports, lambda r: r.by_type, ("cl_recall", "tl_recall", "abe_mabe"))
 
 
 def _group_table(
@@ -80,6 +80,17 @@ def _group_table(
         cells = [" / ".join(shown(each.get(column)) for column in columns) for each in scores]
         rows.append([group, f"{scores[0].get('transitions', 0):,}", *cells])
     return Table([title, "Transitions", *(report.method_name for report in reports)], rows)
+
+
+def curve_table(reports: Sequence[Report]) -> Table:
+    """Precision and recall at each threshold."""
+    curves = [{point["threshold"] or 0: point for point in report.curve} for report in reports]
+    rows = []
+    for threshold in sorted({threshold for curve in curves for threshold in curve}):
+        points = [curve.get(threshold, {}) for curve in curves]
+        cells = [f"{shown(point['precision'])} / {shown(point['recall'])}" if point else "" for point in points]
+        rows.append([f"{threshold:.3g}", *cells])
+    return Table(["Threshold", *(report.method_name for report in reports)], rows)
 
 
 def difference_table(reports: Sequence[Report]) -> Table:

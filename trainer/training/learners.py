@@ -83,7 +83,10 @@ def make_learner(recipe: Recipe, precision: str) -> "CompactLearner | VlmLearner
         is_resumed = (recipe.out / CHECKPOINT_FILE).exists()
         init = model_folder(recipe.model.init) if recipe.model.init and not is_resumed else None
         is_fine_tuned = bool(recipe.model.init and not recipe.model.architecture)
-        return CompactLearner(starting_card(recipe.model, recipe.out), init, keeps_statistics=is_fine_tuned)
+        learner = CompactLearner(starting_card(recipe.model, recipe.out), init, keeps_statistics=is_fine_tuned)
+        if recipe.model.init and recipe.model.anchor:
+            learner.anchor_to(model_folder(recipe.model.init), recipe.model.anchor)
+        return learner
     from trainer.models.vlm.learner import VlmLearner
 
     return VlmLearner(_starting_vlm(recipe.model, recipe.out), precision)

@@ -9,7 +9,7 @@ _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 def markdown_text(text: str) -> str:
     """Whatever could be Markdown or HTML becomes a character reference."""
-    risky = r"[^\w .,+%/()-]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
+    risky = r"[^\w .,:+%/()-]|:(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
     return re.sub(risky, lambda match: f"&#{ord(match[0])};", text)
 
 

@@ -20,6 +20,17 @@ from transitions.io.files import write_json
 from transitions.picture import BLACK, solid
 
 _FAMILY_WEIGHT = 0.2
+_SURE_MARGIN, _PLAIN_STEP_WEIGHT = 8.0, 0.1
+"""Steps that are no transition are ten times as many as the others."""
+
+
+def _log_sum(logits: Tensor, mask: Tensor) -> Tensor:
+    return logits.masked_fill(~mask, -1e4).logsumexp(-1)
+
+
+def _margins(logits: Tensor, is_right: Tensor) -> Tensor:
+    """The log odds of being right."""
+    return _log_sum(logits, is_right) - _log_sum(logits, ~is_right)
 
 
 class CompactLearner(nn.Module):
@@ -28,6 +39,7 @@ class CompactLearner(nn.Module):
     def __init__(self, card: ModelCard, init: Path | None, *, keeps_statistics: bool = False) -> None:
         super().__init__()
         self.network, self._card, self._keeps_statistics = Network(card), card, keeps_statistics
+        self._anchor: tuple[Network, float] | None = None
         if init:
             try:
                 surplus = self.network.load_state_dict(load_file(init / WEIGHTS_FILE), strict=False).unexpected_keys
@@ -40,16 +52,25 @@ class CompactLearner(nn.Module):
         """Normalising by a few videos' statistics would undo a trained network before it has learnt anything."""
         return super().train(mode and not self._keeps_statistics)
 
+    def anchor_to(self, start: Path, strength: float) -> None:
+        """Where the model in `start` is right, becoming less sure than it then counts in the loss, at that `strength`."""
+        network = CompactLearner(self._card, start).network.eval().requires_grad_(False)
+        self._anchor = network, strength  # in a tuple, so that it is neither trained nor saved
+
     def forward(self, allowed: Tensor, weights: Tensor, **inputs: Tensor) -> Tensor:
         """The loss: mostly on none, cut or gradual, and a little on the family."""
         log_probabilities = self.network(**inputs).float().log_softmax(-1)
         same_kind = allowed.clone()
         for kind in (CUTS, GRADUALS):
             same_kind[..., kind] = allowed[..., kind].any(-1, keepdim=True)
-        kind_loss, family_loss = (
-            -log_probabilities.masked_fill(~mask, -1e4).logsumexp(-1) for mask in (same_kind, allowed)
-        )
-        return (torch.lerp(kind_loss, family_loss, _FAMILY_WEIGHT) * weights).mean()
+        kind_loss, family_loss = (-_log_sum(log_probabilities, mask) for mask in (same_kind, allowed))
+        losses = torch.lerp(kind_loss, family_loss, _FAMILY_WEIGHT)
+        if self._anchor:
+            network, strength = self._anchor
+            earlier = _margins(network.to(weights.device)(**inputs).float(), same_kind).clamp(max=_SURE_MARGIN)
+            lost = (earlier - _margins(log_probabilities, same_kind)).relu() * (earlier > 0)
+            losses = losses + strength * lost * torch.where(allowed[..., 0], _PLAIN_STEP_WEIGHT, 1.0)
+        return (losses * weights).mean()
 
     def save(self, weights: dict[str, Tensor], folder: Path) -> None:
         weights = {name.removeprefix("network."): value.cpu().contiguous() for name, value in weights.items()}

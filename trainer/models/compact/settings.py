@@ -93,6 +93,8 @@ class CompactModel(Section):
     """`bundled` or a model's folder, to fine-tune."""
     architecture: Architecture | None = None
     """By default that of `init`. It may add blocks and features to that, which start out doing nothing."""
+    anchor: Annotated[float, Field(ge=0)] | None = None
+    """How strongly to stay as sure as `init`, wherever that is right. It keeps fine-tuning from forgetting."""
     row_frames: Annotated[int, Field(ge=16, le=1000)] = 112
     cut_threshold: Threshold | None = None
     gradual_threshold: Threshold | None = None
