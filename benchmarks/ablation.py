@@ -18,7 +18,17 @@ def without(*sources: str) -> list[str]:
 
 
 REAL = ("wild", "clips", "edited")
-REALISTIC = ("realistic", "restless", "drifting", "drifting_slow", "slow", "slideshow_rates", "scenes")
+REALISTIC = (
+    "realistic",
+    "restless",
+    "graphics",
+    "worn",
+    "drifting",
+    "drifting_slow",
+    "slow",
+    "slideshow_rates",
+    "scenes",
+)
 RUNS = {
     "Paper preset, synthetic only": without(*REAL, *REALISTIC),
     "Realistic preset, synthetic only": without(*REAL, "paper"),

@@ -3,8 +3,8 @@
 python benchmarks/adapting.py WORK_FOLDER SHOTS OTHER_SHOTS VIDEOS LABELS [KEY=VALUE]...
 
 The kind is a stage with a large screen. The screen shows an edited film, whose cuts are not the video's, and the stage
-lights follow it. Twenty such videos are made from SHOTS to adapt on, and twenty from OTHER_SHOTS to score on, all without
-the engine's own synthesis. VIDEOS and LABELS are ordinary edited video.
+lights follow it. Twenty such videos are made from SHOTS to adapt on, and twenty from OTHER_SHOTS to score on, all
+without the engine's own synthesis. VIDEOS and LABELS are ordinary edited video.
 """
 
 import sys
@@ -70,7 +70,9 @@ def make_videos(footage: Path, folder: Path) -> Path:
         left, top = rng.choice((6, SIZE.width - screen.width - 6)), rng.randint(4, 12)
         for (_, picture), (_, shown) in islice(zip(stage, film), FRAMES):
             lit = cv2.convertScaleAbs(picture, alpha=0.45 + shown.mean() / 400)
-            lit[top : top + screen.height, left : left + screen.width] = cv2.resize(shown, screen, interpolation=cv2.INTER_AREA)
+            lit[top : top + screen.height, left : left + screen.width] = cv2.resize(
+                shown, screen, interpolation=cv2.INTER_AREA
+            )
             pictures.append(from_rgb(lit))
         (folder / f"{video}.mp4").write_bytes(encode(pictures, SIZE, FPS, Encoding(crf=23)))
         truth[str(video)] = VideoLabels(duration=float(FRAMES / FPS), segments=segments)
@@ -85,6 +87,8 @@ if __name__ == "__main__":
     rows = []
     for name, folder, truth in (("Others of the kind", others, others / "labels.json"), ("Ordinary", videos, labels)):
         for report in engine.compare(truth, videos=folder, models=["bundled", work / "adapted"]):
-            rows.append((name, report.method_name, round(report.errors), report.ttmean["cl_f1"], report.ttmean["tl_f1"]))
+            rows.append(
+                (name, report.method_name, round(report.errors), report.ttmean["cl_f1"], report.ttmean["tl_f1"])
+            )
     print_table(("Videos", "Model", "Misses and false alarms", "Segment F1", "Frame F1"), rows)
     print(f"\nAdapting took {cost.cpu_seconds / 60:.1f} CPU minutes.")

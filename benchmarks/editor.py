@@ -5,7 +5,6 @@ python benchmarks/editor.py LONG_VIDEO SHORT_VIDEO
 The detector works in the background throughout, as it does when a folder is first opened.
 """
 
-import os
 import shutil
 import sys
 import tempfile
@@ -72,7 +71,7 @@ if __name__ == "__main__":
             rows += in_a_long_video(page)
         (folder := Path(scratch, f"{MANY_VIDEOS:,} videos")).mkdir()
         for number in range(MANY_VIDEOS):
-            os.symlink(short_video.resolve(), folder / f"{number}.mp4")
+            (folder / f"{number}.mp4").symlink_to(short_video.resolve())
         with opened(folder, Path(scratch, "many.json"), rows) as page:
             rows.append(listing(page))
     print_table(("Action", "Times", "Median, ms", "95%", "Longest"), rows)

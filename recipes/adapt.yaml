@@ -17,7 +17,7 @@ data:
       weight: 25
       synth: {shots: [], config: *dense}
 training:
-  steps: 400
+  steps: 350
   batch_size: 8
   learning_rate: 0.0003
   weight_decay: 0

@@ -66,9 +66,33 @@ data:
             reveal: {share: 0.1, seconds: [0.3, 2]}
             flash: {share: 0.2}
             strobe: {share: 0.12, amount: [0.4, 1], seconds: [0.5, 5]}
-            light_switch: {share: 0.08}
-    drifting:     # slow moves that end on another picture
+            light_switch: {share: 0.12}
+    graphics:     # cuts at which little changes
       weight: 5
+      synth:
+        <<: *realistic
+        config:
+          shots: {per_video: [3, 6], single_shot_share: 0, max_seconds: 2}
+          patterns:
+            slide: {share: 0.25, seconds: [0.4, 2]}
+            title_card: {share: 0.3, seconds: [0.3, 1.5]}
+    worn:         # transitions that wear or a low frame rate half hides
+      weight: 8
+      synth:
+        <<: *realistic
+        config:
+          shots: {per_video: [2, 3], max_seconds: 3.5}
+          transitions:
+            shares: {cut: 50, jump_cut: 2, punch_in: 1, fade: 35, dip_to_black: 5, xfade: 5}
+            seconds: {dissolve: [[0, 0.3], [0.5, 1], [1, 3]]}
+          disturbances:
+            light_switch: {share: 0.15}
+            exposure_ramp: {share: 0.1, amount: [0.7, 1]}
+          finishes:
+            repeated_frames: {share: 0.45, amount: [0.6, 1]}
+            old_film: {share: 0.35, amount: [0.5, 1]}
+    drifting:     # slow moves that end on another picture
+      weight: 4
       synth:
         <<: *realistic
         config:
@@ -89,17 +113,18 @@ data:
           looks: {speed: {share: 0.3, amount: [0.6, 3]}}
           disturbances: *drifts
     slow:         # what the slow pass sees: long transitions, and everything else several times as fast
-      weight: 7
+      weight: 12
       synth:
         <<: *realistic
         fps: 4
         config: &slow
           shots: {per_video: [2, 4], single_shot_share: 0.1, max_seconds: 30}
           transitions:
-            shares: {cut: 25, jump_cut: 4, punch_in: 1, fade: 42, dip_to_black: 5, editor: 4, xfade: 19}
+            shares: {cut: 25, jump_cut: 4, punch_in: 1, fade: 42, dip_to_black: 8, editor: 3, xfade: 26}
             seconds:
               default: [[0, 0.5], [0.5, 4], [1, 10]]
               dissolve: [[0, 0.5], [0.2, 2.6], [0.6, 7], [1, 15]]
+              fade: [[0, 0.5], [0.5, 4], [1, 12]]
           disturbances:
             exposure_ramp: {share: 0.1, seconds: [1, 8]}
             fast_zoom: {seconds: [1, 6]}
@@ -110,7 +135,7 @@ data:
       weight: 3
       synth: {<<: *realistic, fps: 10, config: {shots: {per_video: [2, 5], max_seconds: 6}, transitions: {shares: {cut: 40, fade: 20, dip_to_black: 5, xfade: 8}}}}
     paper:
-      weight: 10
+      weight: 16
       synth:
         <<: *realistic
         preset: paper
@@ -127,12 +152,12 @@ data:
           shots: {single_shot_share: 0.6, per_video: [2, 2], max_seconds: 4}
           looks: {noise: {share: 0}, compression: {share: 0}}
           finishes: {codec_damage: {share: 0.3, amount: [0.4, 1]}}
-    wild: {weight: 18, videos: data/bundled/videos, labels: data/bundled/fit_wild.json}
-    clips: {weight: 20, videos: data/bundled/videos, labels: data/bundled/fit_clips.json}
+    wild: {weight: 20, videos: data/bundled/videos, labels: data/bundled/fit_wild.json}
+    clips: {weight: 22, videos: data/bundled/videos, labels: data/bundled/fit_clips.json}
     edited: {weight: 4, videos: data/bundled/videos, labels: data/bundled/fit_edited.json}
     mistakes: {weight: 7, videos: data/bundled/videos, labels: data/bundled/fit.json, mistakes_of: data/bundled/first}
 training:
-  steps: 10000
+  steps: 9700
   batch_size: 8
   optimiser: muon
   learning_rate: 0.005

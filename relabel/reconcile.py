@@ -82,7 +82,9 @@ class _Reconciler:
             chance = _chance_of_miss(score, slips / (_PRIOR_LABELS + len(labels) + missed) if is_complete else 1)
             is_added = sure and score >= _ADD_SCORE and chance >= _ADD_CHANCE
             # A doubt right beside a label is that transition's faint end.
-            if is_added or (chance >= _SUSPECT_CHANCE and score >= _SUSPECT_SCORE and (sure or not _touches(span, settled))):
+            if is_added or (
+                chance >= _SUSPECT_CHANCE and score >= _SUSPECT_SCORE and (sure or not _touches(span, settled))
+            ):
                 action: Action = "added" if is_added else "suspected"
                 reason = f"no label; {self._describe(span)}"
                 cases.append(Case(given=None, span=span, action=action, reason=reason, family=family))

@@ -4,7 +4,6 @@ Options added at the end of a line make its job small.
 """
 
 import inspect
-import json
 import re
 import runpy
 import shlex
@@ -16,7 +15,7 @@ import pytest
 
 import engine.api.synth
 from engine.cli import main
-from tests.media import SMALL_NETWORK, edit, write_video
+from tests.media import edit, write_video
 from trainer.models.compact import learner
 from trainer.models.folders import BUNDLED
 from transitions.labels import Segment, VideoLabels, write_label_file

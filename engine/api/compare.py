@@ -1,8 +1,8 @@
 """`engine eval`."""
 
 import gc
-from contextlib import contextmanager
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path

@@ -107,6 +107,12 @@ def fit(recipe: Recipe, data: TrainingData, accelerator: Accelerator) -> dict[st
     return stages | {"after": recipe.out / "model"}
 
 
+def _tasks(videos: LabelledVideos, numbers: Iterable[int]) -> Iterator[Task[Path | bytes]]:
+    for number in numbers:
+        video = videos.video(number)
+        yield Task(videos.describe(number).name, video, video if isinstance(video, Path) else None)
+
+
 def _scores_of(choice: ModelChoice, video: Path | bytes) -> Scores:
     return scores_of(video, choice.detector)
 
@@ -119,8 +125,7 @@ def calibrate(recipe: Recipe, sets: Mapping[str, LabelledVideos], model: Path) -
     scored = []
     for name in names:
         videos, answers = sets[name], _answers(recipe, name, sets[name])
-        sources = zip(answers, map(videos.video, answers))
-        tasks = (Task(videos.describe(n).name, each, each if isinstance(each, Path) else None) for n, each in sources)
+        tasks = _tasks(videos, answers)
         job = Job(
             partial(_scores_of, ModelChoice(model)), tasks, title="Calibrating", total=len(answers), in_order=True
         )
@@ -149,8 +154,7 @@ def evaluate_stages(recipe: Recipe, name: str, videos: LabelledVideos, stages: d
     truth = {videos.describe(number).name: labels for number, labels in answers.items()}
     reports = {}
     for stage, model in stages.items() if truth else ():
-        choice, sources = ModelChoice(model), map(videos.video, answers)
-        tasks = (Task(key, each, each if isinstance(each, Path) else None) for key, each in zip(truth, sources))
+        choice, tasks = ModelChoice(model), _tasks(videos, answers)
         windowing = choice.windowing(settings.window_seconds, settings.stride_seconds)
         result = detect_all(tasks, len(truth), choice, windowing, None, None)
         if result.skipped:

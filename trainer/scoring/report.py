@@ -136,6 +136,8 @@ def score(
         classic=comparison.classic(videos),
         clean_clips=clip_scores(truth, left_out or predictions),
         false_alarms_per_hour=std.ratio(3600 * false_alarms, video_seconds),
-        curve=curve(list(comparison.compare(truth, candidates, ignored_types).values())) if candidates else curve(videos, sides),
+        curve=curve(list(comparison.compare(truth, candidates, ignored_types).values()))
+        if candidates
+        else curve(videos, sides),
         draws=draws,
     )

@@ -64,7 +64,9 @@ def length_table(reports: Sequence[Report]) -> Table:
 
 def type_table(reports: Sequence[Report]) -> Table:
     """Segment recall, frame recall and boundary error, for each true type."""
-    return _group_table("Type", list(reports[0].by_type), reports, lambda r: r.by_type, ("cl_recall", "tl_recall", "abe_mabe"))
+    return _group_table(
+        "Type", list(reports[0].by_type), reports, lambda r: r.by_type, ("cl_recall", "tl_recall", "abe_mabe")
+    )
 
 
 def _group_table(

@@ -13,10 +13,10 @@ from trainer.scoring.report import Report
 from transitions.labels import Segment, VideoLabels
 from transitions.video.reader import VideoReader
 
-SHARES = (0.0, 0.35, 0.65, 1.0)
+SHARES = (0.0, 0.4, 0.7, 1.0)
 """How far each candidate model lies from the starting weights towards the trained ones."""
 _HOLD_BACK_ONE_IN = 4
-_ENOUGH_OF_BEST_GAIN = 0.85
+_ENOUGH_OF_BEST_GAIN = 0.75
 
 Labels = dict[str, VideoLabels]
 
@@ -74,8 +74,8 @@ def segments_by_model(models: Sequence[Path], video: Path) -> list[list[Segment]
 def choose(reports: Sequence[Report]) -> int:
     """Among reports for `SHARES`, the one to keep. It is the first, unless another is better and in no way worse.
 
-    The nearer a model stays to its start, the less it forgets of other video. So the first to gain nearly as much as
-    the best is taken.
+    The nearer a model stays to its start, the less it forgets of other video. So the first to gain most of what
+    the best does is taken.
     """
     start = reports[0]
 

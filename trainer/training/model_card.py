@@ -69,7 +69,9 @@ def _text(recipe: Recipe, data: str, reports: Mapping[str, Report], note: str) -
         version=version("transition-engine"),
         scores=scores if reports else "The recipe names no evaluation set.",
         data=data,
-        recipe="\n".join(f"    {line}" for line in yaml.safe_dump(settings, sort_keys=False, default_flow_style=None).splitlines()),
+        recipe="\n".join(
+            f"    {line}" for line in yaml.safe_dump(settings, sort_keys=False, default_flow_style=None).splitlines()
+        ),
     )
 
 

@@ -15,8 +15,8 @@ from transitions.synthesis.plan import Plan, Treatment
 from transitions.synthesis.track import Track
 from transitions.video.encoder import REPEATABLE_X264
 
-_LOWER_RATE_SHARES = (24 / 25, 5 / 6, 4 / 5, 2 / 3, 1 / 2, 1 / 2, 2 / 5, 1 / 3)
-"""Of the video's own rate: as from 24 to 25 or 30 fps, on twos, from 24 to 60, on threes."""
+_LOWER_RATE_SHARES = (24 / 25, 5 / 6, 4 / 5, 2 / 3, 1 / 2, 1 / 2, 2 / 5, 1 / 3, 1 / 4, 1 / 6)
+"""Of the video's own rate: as from 24 to 25 or 30 fps, on twos, from 24 to 60, on threes, from 5 to 30."""
 
 
 def flicker(track: Track, amount: float, rng: Random) -> None:

@@ -53,7 +53,7 @@ class CompactLearner(nn.Module):
         return super().train(mode and not self._keeps_statistics)
 
     def anchor_to(self, start: Path, strength: float) -> None:
-        """Where the model in `start` is right, becoming less sure than it then counts in the loss, at that `strength`."""
+        """Adds to the loss, at that `strength`, for being less sure than the model in `start` where that is right."""
         network = CompactLearner(self._card, start).network.eval().requires_grad_(False)
         self._anchor = network, strength  # in a tuple, so that it is neither trained nor saved
 

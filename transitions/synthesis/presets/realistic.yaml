@@ -97,5 +97,5 @@ finishes:
   flicker: {share: 0.02, amount: [0.1, 0.8]}
   grain: {share: 0.03, amount: [0.1, 1]}
   old_film: {share: 0.02, amount: [0.3, 1]}
-  repeated_frames: {share: 0.12, amount: [0, 1]}    # from one frame in 25 to two in three
+  repeated_frames: {share: 0.12, amount: [0, 0.95]}  # from one frame in 25 (0) to five in six (1)
   codec_damage: {share: 0.12, amount: [0, 0.8]}     # H.264 with key-frame pulses, at CRF 28 (0) to 46 (1)
