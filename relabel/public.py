@@ -40,8 +40,8 @@ class PublicVideo:
     complete: bool = True
     ignore: list[tuple[float, float]] = field(default_factory=list)
     """Spans that are neither transitions nor known to be clean."""
-    types: dict[tuple[float, float], str | None] = field(default_factory=dict)
-    """By span, where the format has them."""
+    types: list[str | None] = field(default_factory=list)
+    """One for each of `spans`, where the format has them."""
     duration: float | None = None
 
     @property
@@ -55,7 +55,7 @@ class PublicVideo:
     def take(self, labels: VideoLabels) -> Self:
         """Sets its labels from an entry of a label file."""
         self.unit, self.spans = "seconds", [(span.start_time, span.end_time) for span in labels.segments]
-        self.types = {(span.start_time, span.end_time): span.transition_type for span in labels.segments}
+        self.types = [span.transition_type for span in labels.segments]
         self.duration = labels.duration
         self.complete = self.complete and labels.complete
         self.ignore = [(span.start_time, span.end_time) for span in labels.ignore]

@@ -115,9 +115,7 @@ def test_commands(home, done, source, run, monkeypatch):
             continue
         done.add(line)
         # Each page starts from nothing, so its outputs go to a folder of their own.
-        fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"], "adapt": ["--out"]}.get(
-            name
-        )
+        fresh = {"synth": ["--size", "64x36", "--out"], "split": ["--out"], "mix": ["--out"]}.get(name)
         own = [*fresh, f"out-{len(done)}"] if fresh else [f"out=out-{len(done)}"] * ("=" in line)
         added = [*SMALLER.get(name, ()), *own]
         assert run(name, *without_options(arguments, added), *added).stdout

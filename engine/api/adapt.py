@@ -10,7 +10,7 @@ from typing import Any
 from engine.api.train import train_by
 from engine.jobs.run import Job, results
 from engine.wiring.detection import file_tasks
-from engine.wiring.inputs import contents_of, fingerprints_of
+from engine.wiring.inputs import contents_of, fingerprints_of, list_videos
 from engine.wiring.labelled import Labelled, find_mistakes, read_labelled, with_durations
 from trainer.extras import require_extra
 from trainer.models.choice import ModelChoice
@@ -57,7 +57,7 @@ def adapt(
     if not choice.scores_frames:
         raise UsageError("only a compact model can be adapted; `engine train` takes the other kinds")
     require_extra("train")
-    labelled = with_durations(read_labelled(videos, Path(labels)))
+    labelled = with_durations(_by_own_ids(read_labelled(videos, Path(labels)), videos))
     contents = contents_of(labelled.paths.values())
     parts = hold_back(labelled.labels, {name: contents[path].source for name, path in labelled.paths.items()})
     if not parts.held_back:
@@ -84,6 +84,13 @@ def adapt(
         )
         remove(folder / "candidates")
     return result
+
+
+def _by_own_ids(labelled: Labelled, videos: str | Path) -> Labelled:
+    """A public dataset names its videos otherwise than the label files that are written here."""
+    ids = {path: name for name, path in list_videos(videos).items()}
+    labels = {ids[path]: labelled.labels[name] for name, path in labelled.paths.items()}
+    return Labelled(labels, {ids[path]: path for path in labelled.paths.values()})
 
 
 def _recipe(videos: Path, fitted: Labelled, choice: ModelChoice, folder: Path, overrides: list[str]) -> Recipe:

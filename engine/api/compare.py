@@ -1,7 +1,7 @@
 """`engine eval`."""
 
 import gc
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -96,7 +96,7 @@ def compare(
     types = {segment.transition_type for labels in true.labels.values() for segment in labels.segments}
     if unknown := set(ignore_types) - types:
         raise UsageError(f"{truth} has no transition of the type '{min(unknown)}'")
-    names = _distinct([*map(_name_of, label_files), *(_name_of(Path(str(choice.model))) for choice in choices)])
+    names = _names_of(label_files, choices)
     places = {name: f"{name}/" if names[1:] else "" for name in names}
     model_names = names[len(label_files) :]
     outputs = Outputs(local_path(out), "eval", overwrite) if out else None
@@ -145,11 +145,12 @@ def _read_truth(truth: str | Path, videos: str | Path | None, split: str | None,
     return true
 
 
-def _name_of(path: Path) -> str:
-    """Every run calls its own files the same, so those go by their folder."""
-    path = path.resolve()
-    name = path.stem if path.is_file() else path.name
-    return path.parent.name if path.name == "model" and path.is_dir() else name
+def _names_of(label_files: Sequence[Path], choices: Sequence[ModelChoice]) -> list[str]:
+    folders = [Path(str(choice.model)).resolve() for choice in choices]
+    if len(label_files) + len(folders) > 1:  # every run calls its own model the same
+        folders = [folder.parent if folder.name == "model" else folder for folder in folders]
+    files = (path.stem if path.is_file() else path.resolve().name for path in label_files)
+    return _distinct([*files, *(folder.name for folder in folders)])
 
 
 @_without_cycle_collection()

@@ -12,7 +12,7 @@ from engine.reports.exports import read_detection_table
 from engine.reports.rows import read_row_labels
 from engine.wiring.inputs import probe
 from relabel.formats import read_dataset
-from relabel.public import Folder, PublicVideo, split_named, without_extension
+from relabel.public import Folder, PublicDataset, PublicVideo, split_named, without_extension
 from relabel.timing import in_seconds, timed_labels
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset, is_dataset, iterate, labels_of
@@ -122,18 +122,29 @@ def _of_dataset(folder: Path, split: str | None, preferred: Collection[str]) -> 
     return LabelSet(f"{folder.resolve().name}-{split}", labels, rows, None, dataset, split, left_out)
 
 
-def _of_public(
-    path: Path, videos: Path | None, split: str | None, preferred: Collection[str], *, takes_all: bool
-) -> LabelSet:
+def _read_public(path: Path, videos: Path | None, *, looks_for_videos: bool) -> tuple[Folder, PublicDataset]:
     root = path if path.is_dir() else path.parent
     if path.is_file() and root.resolve().name.lower() in ("annotations", "labels", "fixed", "shots"):
         root = root.resolve().parent
     video_root = videos if videos and videos.is_dir() else videos.parent if videos else root
     files = []
-    with suppress(UsageError):  # labels in seconds need no videos
-        files = expand(videos or root, probe)
+    with suppress(UsageError):  # labels in seconds need none
+        files = expand(videos or root, probe) if looks_for_videos else []
     folder = Folder(root, video_root, files, only=path if path.is_file() else None)
-    public = read_dataset(folder)
+    try:
+        return folder, read_dataset(folder)
+    except UsageError:
+        for reason in folder.unread.values() if path.is_file() else ():
+            raise InputError(path, reason) from None
+        raise
+
+
+def _of_public(
+    path: Path, videos: Path | None, split: str | None, preferred: Collection[str], *, takes_all: bool
+) -> LabelSet:
+    folder, public = _read_public(path, videos, looks_for_videos=path.is_dir() or bool(videos))
+    if not folder.videos and any(video.unit == "frames" for video in public.videos):
+        folder, public = _read_public(path, videos, looks_for_videos=True)
     labelled = [video for video in public.videos if video.spans is not None]
     if not labelled:
         file, reason = next(iter(folder.unread.items()), (path, "holds no labels in a known format"))
@@ -151,7 +162,7 @@ def _of_public(
     left_out = {video.name: video.path for video in public.videos if video.key not in keys}
     paths = {name: video.path for name, video in named.items() if video.path}
     name = path.stem if path.is_file() else f"{path.resolve().name}{'' if takes_all else f'-{split}'}"
-    return LabelSet(name, dict(sorted(labels.items())), paths, video_root, None, split, left_out)
+    return LabelSet(name, dict(sorted(labels.items())), paths, folder.video_root, None, split, left_out)
 
 
 def _with_videos(source: Path, videos: list[PublicVideo]) -> list[PublicVideo]:
@@ -180,7 +191,9 @@ def aligned(predicted: LabelSet, truth: LabelSet) -> dict[str, str]:
     own_ids: dict[str, str] = {}
     for name in predicted.labels:
         file = predicted.videos.get(name)
-        spelling = _endings(file)[0] if isinstance(file, Path) and meant else without_extension(name).lstrip("/")
+        spelling = without_extension(name).lstrip("/")
+        if isinstance(file, Path):
+            spelling = next((ending for ending in _endings(file) if meant or ending in truth.labels), spelling)
         if len(meant.get(spelling, ())) == 1:
             wanted = min(meant[spelling])
         elif spelling in unwanted and spelling not in truth.labels:

@@ -98,7 +98,8 @@ def _plain_videos(folder: Folder, path: Path) -> list[PublicVideo]:
             spans = video.ignore if row.get("type", "").lower() == "ignore" else video.spans
             if spans is not None and any(edge in row for edge in edges):  # else: a video with no transition
                 spans.append((parse(row[edges[0]]), parse(row[edges[1]])))
-                video.types[spans[-1]] = row.get("type")
+                if spans is video.spans:
+                    video.types.append(row.get("type"))
     if _cover_their_videos(videos.values()):
         raise _NotLabels(path, "its rows cover nearly all of their videos, so they are shots and not transitions")
     return list(videos.values())

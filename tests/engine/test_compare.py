@@ -70,6 +70,17 @@ def test_predictions_may_be_in_any_format(clipshots, here, name, text):
     assert is_perfect(engine.evaluate("truth.json", predictions=name, videos=clipshots / "videos" / "test"))
 
 
+def test_a_table_beside_the_footage_keeps_its_ids(clipshots, here):
+    shutil.copytree(clipshots / "videos" / "test", here / "footage")
+    (here / "truth.json").write_text(json.dumps({"v": {"segments": [{"start_time": 44 / 30, "end_time": 1.5}]}}))
+    for table in ("video,start_time,end_time\nv,1.4667,1.5\n", "video,start_frame,end_frame\nv,44,45\n"):
+        (here / "mine.csv").write_text(table)
+        assert is_perfect(engine.evaluate("truth.json", predictions="mine.csv"))
+    (here / "mine.csv").write_text("name,when\nv,1\n")
+    with pytest.raises(InputError, match=r"mine\.csv: it lacks the columns"):
+        engine.evaluate("truth.json", predictions="mine.csv")
+
+
 def test_training_takes_a_public_datasets_train_split(clipshots):
     videos = open_videos("s", Source(videos=clipshots, labels=clipshots))
     assert [segment.frames for segment in videos.answers(0).segments] == [(19, 20)]

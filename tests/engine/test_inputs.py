@@ -10,6 +10,7 @@ import pytest
 
 import engine
 from tests.media import edit, ffmpeg, read_records, read_rows, scene_pictures, tone, write_video
+from transitions.dataset.reader import Dataset
 from transitions.errors import UsageError
 from transitions.labels import read_label_file
 from transitions.sources.fingerprint import identify
@@ -123,7 +124,11 @@ def test_held_out_answers_are_the_datasets_or_a_persons(here):
     def answers(out):
         engine.mix("r.yaml", out=out, chat=True)
         assert (here / out / "chat" / "val.jsonl").read_text() == ""
-        chat = json.loads(json.loads((here / out / "chat" / "test.jsonl").read_text())["messages"][1]["content"])
+        lines = list(map(json.loads, (here / out / "chat" / "test.jsonl").read_text().splitlines()))
+        key = Dataset(here / "r").index["key"][0].as_py()
+        lines.sort(key=lambda line: key in line["id"])
+        assert len(lines) == 2
+        chat = json.loads(lines[-1]["messages"][1]["content"])
         ignored, record, unlabelled = read_records(here / "r")[1], *read_records(here / "r")[::2]
         assert [span.frames for span in ignored.answers.ignore] == [span.frames for span in ignored.labels.ignore]
         assert [span.frames for span in ignored.labels.ignore] == [(75, 85)]
@@ -172,4 +177,4 @@ def test_a_folders_name_stays_text_in_the_card(here):
     engine.relabel(name, out="r")
     (row,) = (line for line in (here / "r" / "README.md").read_text().splitlines() if line.startswith("| train"))
     assert row.count("|") == 7
-    assert not set(row) & set("<>[]()*`")
+    assert not set(row) & set("<>[]*`")

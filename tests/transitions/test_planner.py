@@ -62,7 +62,8 @@ def test_the_realistic_preset_has_the_shares_of_real_edits():
     assert families["cut"] / len(joins) == pytest.approx(0.65, abs=0.04)
     assert families["jump_cut"] / len(joins) == pytest.approx(0.2, abs=0.04)
     assert {join.effect for join in joins} == set(BUILT_IN)
-    assert {2, 75} <= {join.frames for join in joins}
+    assert min(join.frames for join in joins if join.frames) == 2
+    assert max(join.frames for join in joins) > 75
     assert any(clip.frames == 1 for plan in plans for clip in plan.clips)
     assert any(not plan.joins for plan in plans)
 

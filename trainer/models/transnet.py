@@ -26,7 +26,6 @@ class TransNet:
     """A frame is part of a transition where either of its two heads says so. `weights` replace the published ones."""
 
     def __init__(self, weights: Path | None = None) -> None:
-        torch.set_num_threads(1)
         self._network = TransNetV2(device="cpu").eval()
         if weights:
             try:
