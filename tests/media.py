@@ -1,17 +1,20 @@
 """Videos for the tests, made from the built-in scenes and with the FFmpeg executable."""
 
 import csv
+import shutil
 import socket
 import subprocess
 import sys
 from fractions import Fraction
 from random import Random
 from types import SimpleNamespace
+from unittest import mock
 
 import cv2
 import imageio_ffmpeg
 import numpy as np
 
+from trainer.models.folders import BUNDLED
 from transitions.dataset.reader import Dataset, iterate
 from transitions.picture import Size
 from transitions.sources.scenes import Scene
@@ -112,3 +115,12 @@ def run_in_two_processes(*arguments, program=("-m", "engine")):
         port = probe.getsockname()[1]
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
     subprocess.run([sys.executable, *launch, *map(str, (*program, *arguments))], check=True, timeout=300)
+
+
+def without_exporting():
+    """Models are saved with the bundled ONNX file. Exporting is slow, and has tests of its own."""
+
+    def copy(network, card, path):
+        shutil.copy(BUNDLED / path.name, path)
+
+    return mock.patch("trainer.models.compact.learner._export", copy)

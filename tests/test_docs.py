@@ -15,9 +15,7 @@ import pytest
 
 import engine.api.synth
 from engine.cli import main
-from tests.media import edit, write_video
-from trainer.models.compact import learner
-from trainer.models.folders import BUNDLED
+from tests.media import edit, without_exporting, write_video
 from transitions.labels import Segment, VideoLabels, write_label_file
 from transitions.synthesis.settings import load_settings
 
@@ -94,9 +92,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def done(home):
     """The lines run so far, since many pages show the same one. Starts with what most pages take for granted."""
-    with pytest.MonkeyPatch.context() as patch:
-        # Exporting takes longer than all else here, and has tests of its own.
-        patch.setattr(learner, "_export", lambda network, card, path: shutil.copy(BUNDLED / path.name, path))
+    with without_exporting():
         with chdir(home):
             engine.shots("footage", out="shots.csv")
             engine.synth(4, size="64x36")

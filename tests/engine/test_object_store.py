@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import engine
-from tests.media import SMALL_NETWORK, command, edit, snapshot, write_video
+from tests.media import SMALL_NETWORK, command, edit, snapshot, without_exporting, write_video
 from tests.servers import free_ports, seaweed, wait_until
 from transitions.io.storage import locate
 
@@ -78,7 +78,8 @@ def test_relabel_mix_inspect_and_train(server, tmp_path, run):
     (tmp_path / "r.yaml").write_text(json.dumps(recipe))
     assert "6 train videos in s3://bucket/mixed" in run("mix", "r.yaml", "--out", "s3://bucket/mixed", "--chat").stdout
     assert "data:image/jpeg" in engine.inspect("s3://bucket/mixed", samples=2, workers=1).read_text()
-    assert (engine.train("r.yaml").model / "model.onnx").exists()
+    with without_exporting():
+        assert (engine.train("r.yaml").model / "model.onnx").exists()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import engine
-from tests.media import command_in, edit, read_records, read_rows, snapshot, write_video
+from tests.media import command_in, edit, read_records, read_rows, snapshot, without_exporting, write_video
 from transitions.dataset.reader import Dataset
 from transitions.effects import effect
 from transitions.errors import UsageError
@@ -96,6 +96,7 @@ def test_another_video_of_the_same_name_cannot_take_a_clips_place(here, run):
     run("split", "moved", "--out", "c")
 
 
+@without_exporting()
 def test_a_runs_identity_covers_its_labels_settings_and_initial_weights(here):
     shutil.copytree(Path(__file__).parents[1] / "released" / "model", "init")  # smaller than the bundled one
     (here / "config.yaml").write_text("looks: {flip: {share: 0}}")

@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 import engine
-from tests.media import BATCHER, SMALL_NETWORK, command, edit, run_in_two_processes, write_video
+from tests.media import BATCHER, SMALL_NETWORK, command, edit, run_in_two_processes, without_exporting, write_video
 from trainer.detect.windows import Frame
 from trainer.models.compact.batches import targets
 from trainer.models.compact.detector import CompactDetector
@@ -36,14 +36,15 @@ def recipe(tmp_path_factory):
     settings = {
         "model": {"row_frames": 32, "architecture": SMALL_NETWORK},
         "data": {"sources": {"stored": {"dataset": str(folder / "d")}, "live": {"synth": {}}}, "reuse": 2},
-        "training": {"steps": 40, "batch_size": 2, "checkpoint_steps": 5},
+        "training": {"steps": 40, "batch_size": 2, "checkpoint_steps": 5, "optimiser": "muon"},
     }
     (folder / "recipe.yaml").write_text(json.dumps(settings))
     return folder / "recipe.yaml"
 
 
 def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
-    subprocess.run(command("train", recipe, f"out={tmp_path / 'whole'}"), check=True)
+    with without_exporting():
+        engine.train(recipe, [f"out={tmp_path / 'whole'}"])
     process = subprocess.Popen(call := command("train", recipe, f"out={tmp_path / 'broken'}"))
     while not (tmp_path / "broken" / "checkpoint.safetensors").exists():
         assert process.poll() is None
@@ -72,13 +73,14 @@ def test_two_processes_train_without_flow_and_evaluate_each_video_once(recipe, t
 def test_a_first_release_model_grows_without_changing(pytestconfig):
     old = pytestconfig.rootpath / "tests" / "released" / "model"
     pictures, logits = np.stack([resize(picture, Size(64, 36)) for picture in edit(30, 30)[0]]), []
-    for card in (read_card(old), CompactModel(init=str(old), architecture=Architecture()).card()):
+    for card in (read_card(old), CompactModel(init=str(old), architecture=Architecture(shift_features=False)).card()):
         inputs = {name: torch.tensor(value[None]) for name, value in network_inputs(pictures, 25, card).items()}
         logits.append(CompactLearner(card, old).network.eval()(**inputs).detach().numpy())
     assert card.architecture != read_card(old).architecture
     assert logits[1] == pytest.approx(logits[0], abs=1e-4)
 
 
+@without_exporting()
 def test_the_mixed_recipe_runs_on_the_default_folders(tmp_path, run, monkeypatch, pytestconfig):
     monkeypatch.chdir(tmp_path)
     call = ("train", pytestconfig.rootpath / "recipes" / "mixed.yaml", "training.steps=3", "training.batch_size=2")

@@ -106,4 +106,7 @@ class CompactModel(Section):
         if card.flow != self.flow:
             raise UsageError(f"model.init was trained with flow={card.flow}; set model.init=null to start afresh")
         calibration = card.calibration.with_thresholds(self.cut_threshold, self.gradual_threshold)
-        return ModelCard(flow=self.flow, architecture=self.architecture or card.architecture, calibration=calibration)
+        architecture = self.architecture or card.architecture
+        if self.init and "width" not in architecture.model_fields_set:  # trained layers cannot be widened
+            architecture = architecture.model_copy(update={"width": card.architecture.width})
+        return ModelCard(flow=self.flow, architecture=architecture, calibration=calibration)
