@@ -9,6 +9,7 @@ from relabel.audit import LONGEST_PLAUSIBLE_FRAMES
 from relabel.cases import Action, Case, plain_family
 from relabel.evidence import Evidence
 from relabel.public import Pair
+from trainer.detect.segments import THRESHOLD
 from trainer.scoring.spans import SpanIndex
 
 # How far from its transition a public label may lie.
@@ -202,10 +203,12 @@ class _Reconciler:
 
     def _unmatched(self, label: Pair, inside_another: bool) -> Case:
         action: Action = "disputed"
+        is_spike = label[1] - label[0] == 1 and self._is_spike(label[1])
+        is_seen = self._change[label[0] + 1 : label[1] + 1].mean() >= THRESHOLD
         if inside_another:
             action = "merged"
-        elif label[1] - label[0] == 1 and self._is_spike(label[1]):
-            action = "unconfirmed"
+        elif is_spike or is_seen:
+            action = "kept" if is_spike and is_seen else "unconfirmed"
         return Case(given=label, span=label, action=action, reason=self._describe(label), family=plain_family(label))
 
 

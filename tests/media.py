@@ -25,7 +25,9 @@ from transitions.video.sound import SoundReader, sound_tracks
 
 FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
 SIZE, FPS = Size(128, 72), Fraction(25)
-SMALL_NETWORK = {"dilations": [1], "picture_blocks": 0, "motion_features": False, "seam_features": False}
+SMALL_NETWORK = {"dilations": [1], "picture_blocks": 0} | dict.fromkeys(
+    ("motion_features", "seam_features", "shift_features"), False
+)
 """It is exported several times as fast as the default one."""
 BATCHER = SimpleNamespace(size=Size(64, 36), rates=[120])
 

@@ -39,7 +39,7 @@ def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def are_answers(rows: Rows) -> bool:
-    return bool(rows) and "segments" not in rows[0][1] and any(key in rows[0][1] for key in _ANSWER_KEYS)
+    return bool(rows) and "segments" not in rows[0][1]
 
 
 def read_answers(path: Path, rows: Rows, questions: Path | None) -> dict[str, VideoLabels]:

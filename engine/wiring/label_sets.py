@@ -75,18 +75,24 @@ def read_labels(
 
 def _in_own_format(path: Path, truth: LabelSet | None) -> dict[str, VideoLabels] | None:
     suffix = path.suffix.lower()
+    questions = truth.dataset.folder / chat_file(truth.split) if truth and truth.dataset and truth.split else None
     if suffix in (".csv", ".tsv"):
         with suppress(NoHeader):
             return read_detection_table(path, with_scores=True)
         return None
     if suffix == ".jsonl" and are_answers(rows := list(json_lines(path))):
-        questions = truth.dataset.folder / chat_file(truth.split) if truth and truth.dataset and truth.split else None
         return read_answers(path, rows, questions)
     if suffix in (".jsonl", ".parquet"):
         return {name: labels for name, _, labels in read_row_labels(path) if labels}
     if suffix == ".txt":
         return None
     values = read_json(path)
+    if (
+        isinstance(values, list)
+        and all(isinstance(row, dict) for row in values)
+        and are_answers(rows := list(enumerate(values, 1)))
+    ):
+        return read_answers(path, rows, questions)
     first = next(iter(values.values()), None) if isinstance(values, dict) else None
     if isinstance(first, str):  # from each video's id to its answer
         return read_answers(path, [(1, {"id": name, "answer": text}) for name, text in values.items()], None)

@@ -9,7 +9,7 @@ import pytest
 
 import engine
 from tests.media import SIZE, edit, scene_pictures
-from transitions.picture import BLACK, rgb, solid, to_rgb
+from transitions.picture import BLACK, WHITE, rgb, solid, to_rgb
 from transitions.sources.graphics import draw_graphic
 from transitions.synthesis.finishes import finished
 from transitions.synthesis.plan import Clip, Plan, Treatment
@@ -69,3 +69,16 @@ def test_wear_is_no_transition(finish):
     pictures, pairs = edit(60, 60)
     plan = Plan(0, "train", (Clip(None, 0, 120),), (), finishes=(Treatment(finish, 0.7, 1),))
     assert found(finished(pictures, plan, SIZE, Fraction(25))) == pairs
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda picture, frame: solid(SIZE, WHITE) if frame == 30 else picture,
+        lambda picture, frame: cv2.addWeighted(picture, 0.3, solid(SIZE, BLACK), 0.7, 0) if frame % 4 < 2 else picture,
+    ],
+    ids=["a white-out", "a strobe"],
+)
+def test_light_is_no_transition(change):
+    pictures, pairs = edit(61, 60)
+    assert found(change(picture, frame) for frame, picture in enumerate(pictures)) == pairs

@@ -23,6 +23,8 @@ class Traits(NamedTuple):
     log_seconds: float = 0.0
     cut_off: float = 0.0
     """1 if it moves and runs into the video's start or end, so that one of its shots is never seen."""
+    stutter: float = 0.0
+    """How far it is a jump cut among many. A recording that drops frames has those, and an edit seldom does."""
 
 
 def log_odds(probability: float) -> float:
@@ -38,6 +40,7 @@ class Curve(Section):
     moves: float = 0.0
     log_seconds: float = 0.0
     cut_off: float = 0.0
+    stutter: float = 0.0
 
     def __call__(self, traits: Traits) -> float:
         total = self.bias + sum(getattr(self, name) * value for name, value in zip(traits._fields, traits))

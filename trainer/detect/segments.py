@@ -25,6 +25,7 @@ _FAINT_FADE_SECONDS, _FLASH_SECONDS = 0.4, 0.2
 _SURE_GRADUAL = 0.8
 _TRACE, _MOST_REACH_SECONDS = 0.08, 2.0
 _NO_CANDIDATE = 0.003
+_STUTTER_SECONDS, _JUMP_CUT = 2.0, CLASSES.index("jump_cut")
 _MOVING = [CLASSES.index(name) for name in ("jump_cut", "wipe", "slide", "zoom", "distort")]
 
 
@@ -171,6 +172,10 @@ class _Finder:
             traits = traits._replace(
                 log_seconds=math.log(seconds), cut_off=moves * bool(margin_seconds < _EDGE_SECONDS)
             )
+        else:
+            first, stop = self._times.searchsorted(self._times[end] + np.array([-_STUTTER_SECONDS, _STUTTER_SECONDS]))
+            jumps = self._scores.probabilities[first:stop, _JUMP_CUT].sum(dtype=np.float32) - totals[_JUMP_CUT]
+            traits = traits._replace(stutter=moves * math.log1p(max(0, jumps)))
         return Candidate(start, end, CLASSES[kind][totals[kind].argmax()], traits)
 
     def _across_blanks(self, found: list[Candidate]) -> list[Candidate]:

@@ -14,13 +14,12 @@ from transitions.picture import mean_difference, planes
 Network = Callable[[Sequence[Frame]], np.ndarray]
 
 _SLOW_WINDOWS = Windowing(80, 64)
-_SLOW_SECONDS = 2.4
-"""The slow pass speaks only for transitions that last this long."""
+_SLOW_SECONDS, _VERY_SLOW_SECONDS = 2.4, 5
+"""The slow pass speaks only for transitions that last this long. From the second length on, it always does."""
 _SLOW_ODDS = 0.4
 """Slow transitions are far commoner in its training than in real video, so its odds are scaled down."""
-_SLOW_EDGE, _FOUND_SHARE, _SURE_CUT = 0.3, 0.7, 0.9
+_SLOW_CORE, _SLOW_EDGE, _FOUND_SHARE, _SURE_CUT = 0.3, 0.45, 0.7, 0.9
 _JOLT_LEVELS, _JOLT_RATIO = 10, 3
-_WHITE_LEVEL, _FLASH_SECONDS, _SAME_PICTURE_LEVELS = 215, 0.25, 12
 _BLANK_SPREAD_LEVELS, _STILL_LEVELS = 2.5, 1.0
 
 
@@ -55,23 +54,6 @@ class _Pass:
         return np.array(self._numbers), np.concatenate(self._answers)
 
 
-class _Flashes:
-    """Finds brief white-outs after which the same picture returns. The network takes many for fades."""
-
-    def __init__(self) -> None:
-        self.steps: list[slice] = []
-        self._before: Frame | None = None
-
-    def push(self, frame: Frame, is_white: bool) -> None:
-        if is_white:
-            return
-        before, self._before = self._before, frame
-        if not before or frame.number == before.number + 1 or frame.seconds - before.seconds > _FLASH_SECONDS:
-            return
-        if mean_difference(frame.picture, before.picture) < _SAME_PICTURE_LEVELS:
-            self.steps.append(slice(before.number + 1, frame.number + 1))
-
-
 class Scoring:
     """Takes one video's frames in order. It holds a window of small pictures, and a few numbers for each frame."""
 
@@ -80,7 +62,6 @@ class Scoring:
         self._main = _Pass(network, card.architecture.max_fps, windowing)
         self._slow = _Pass(network, slow_fps, _SLOW_WINDOWS) if slow_fps else None
         self._times, self._differences, self._spreads = array("d"), array("f"), array("f")
-        self._flashes = _Flashes()
         self._last: Frame | None = None
 
     def push(self, frame: Frame) -> None:
@@ -93,9 +74,7 @@ class Scoring:
             self._slow.push(frame)
         self._times.append(frame.seconds)
         self._differences.append(difference)
-        level, spread = (value.item() for value in cv2.meanStdDev(planes(frame.picture)[0]))
-        self._spreads.append(spread)
-        self._flashes.push(frame, level >= _WHITE_LEVEL)
+        self._spreads.append(cv2.meanStdDev(planes(frame.picture)[0])[1].item())
         self._last = frame
 
     def finish(self) -> Scores:
@@ -104,8 +83,6 @@ class Scoring:
             probabilities = self._for_every_frame(*self._main.finish(self._last))
             if self._slow and times[-1] - times[0] > _SLOW_SECONDS:
                 _add_slow_transitions(probabilities, self._for_every_frame(*self._slow.finish(self._last)), times)
-            for steps in self._flashes.steps:
-                probabilities[steps] = 0
             probabilities[0] = 0  # nothing leads to the first frame
             probabilities[:, 0] = 1 - probabilities[:, 1:].sum(1)
         is_held = (np.array(self._spreads) <= _BLANK_SPREAD_LEVELS) & (np.array(self._differences) < _STILL_LEVELS)
@@ -123,10 +100,17 @@ class Scoring:
 
 def _add_slow_transitions(probabilities: np.ndarray, slow: np.ndarray, times: np.ndarray) -> None:
     """Where the main pass saw only parts of a long transition, or none of it, the slow pass's view is taken."""
-    raw = slow[:, GRADUALS].sum(1, keepdims=True)
-    seen = slow[:, GRADUALS] * _SLOW_ODDS / (_SLOW_ODDS * raw + 1 - raw)
+    raw = slow[:, GRADUALS].sum(1)
+    seen = raw * _SLOW_ODDS / (_SLOW_ODDS * raw + 1 - raw)
     cut, gradual = probabilities[:, CUTS].sum(1), probabilities[:, GRADUALS].sum(1)
-    for start, stop in runs((seen.sum(1) >= _SLOW_EDGE) & (cut < _SURE_CUT)):
-        if times[stop - 1] - times[start] >= _SLOW_SECONDS and np.mean(gradual[start:stop] >= 0.5) < _FOUND_SHARE:
-            surer = start + np.flatnonzero(seen[start:stop].sum(1) > gradual[start:stop])
-            probabilities[surer, GRADUALS] = seen[surer] * (1 - cut[surer, None])
+    for start, stop in runs((raw >= _SLOW_EDGE) & (cut < _SURE_CUT)):
+        core = start + np.flatnonzero(seen[start:stop] >= _SLOW_CORE)
+        seconds = times[core[-1]] - times[core[0]] if len(core) else 0
+        if seconds < _SLOW_SECONDS or (seconds < _VERY_SLOW_SECONDS and np.mean(gradual[core] >= 0.5) >= _FOUND_SHARE):
+            continue
+        # Its faint ends are raised to half of its peak, so that they become part of its segment.
+        levels = np.maximum(seen[start:stop], seen[core].max() / 2)
+        is_surer = levels > gradual[start:stop]
+        steps = start + np.flatnonzero(is_surer)
+        scale = levels[is_surer] / raw[steps] * (1 - cut[steps])
+        probabilities[steps, GRADUALS] = slow[steps, GRADUALS] * scale[:, None]
