@@ -44,7 +44,7 @@ windows_per_batch = click.option(
 column = click.option("--column", metavar="NAME", help="The manifest's column that holds the paths.  [default: path]")
 part = click.option("--part", metavar="I/N", help="Do only that share of the videos, as one of N runs.")
 caution = click.option(
-    "--threshold", default=0.1, help="Keep out whatever is a transition with this probability. Lower is cleaner."
+    "--threshold", default=0.05, help="Keep out whatever is a transition with this probability. Lower is cleaner."
 )
 plugins = click.option("--plugin", "plugins", type=FILE, multiple=True, help="A Python file with effects of your own.")
 model = click.option(

@@ -7,7 +7,7 @@ from trainer.detect.detection import Detection
 from trainer.detect.segments import THRESHOLD
 from transitions.labels import Segment
 
-CAUTION = 0.1
+CAUTION = 0.05
 """A candidate this likely is kept out of clips."""
 _BRIEF_SECONDS = 0.5
 """A longer candidate costs more footage, so it must be that many times as likely."""
