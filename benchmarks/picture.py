@@ -13,14 +13,18 @@ import engine
 FPS, TILES = 25, 16
 CONFIG = {
     "shots": {"per_video": [5, 5], "single_shot_share": 0, "seconds": [[0, 1], [1, 1.6]]},
-    "transitions": {"seconds": {name: [[0, 0.9], [1, 1.3]] for name in ("default", "dissolve", "fade")}},
+    "transitions": {
+        "shares": {"cut": 2, "fade": 1, "circleopen": 1},
+        "seconds": {name: [[0, 0.9], [1, 1.3]] for name in ("default", "dissolve")},
+        "similar_share": 0,
+    },
     "disturbances": {"flash": {"share": 0.3, "amount": [0.9, 1]}},
     "patterns": {name: {"share": 0} for name in ("blank", "montage", "slide", "soft_jump", "flash_beside_join")},
 }
 WANTED = {"cut", "fade", "circleopen", "flash"}
 
 if __name__ == "__main__":
-    options = {"effects": "cut,effect:fade,circleopen,slideleft", "config": CONFIG}
+    options = {"effects": "cut,effect:fade,circleopen", "config": CONFIG}
     records = (video.record for video in engine.stream(size="32x18", **options))
     index = next(n for n, record in enumerate(records) if {event.name for event in record.events} >= WANTED)
     (video,) = engine.stream([index], size="256x144", **options)

@@ -100,7 +100,8 @@ def _in_own_format(path: Path, truth: LabelSet | None) -> dict[str, VideoLabels]
 
 
 def _chosen(source: Path, splits: Collection[str], wanted: str | None, preferred: Collection[str]) -> str:
-    names = [wanted, split_named(wanted)] if wanted else [*preferred, *splits][: len(preferred) + (len(splits) == 1)]
+    only = splits if len(splits) == 1 else ()
+    names = [wanted, split_named(wanted)] if wanted else [*preferred, *only]
     if not (chosen := next((name for name in names if name in splits), None)):
         problem = f"has no '{wanted}' split" if wanted else "has several splits; name one"
         raise UsageError(f"{source} {problem}. It has: {', '.join(sorted(splits)) or 'no labels'}")
