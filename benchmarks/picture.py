@@ -1,4 +1,4 @@
-"""Draws the README's picture: what the bundled detector finds in a video made from built-in scenes.
+"""Draws the README's picture: what the bundled detector finds in a plain video made from built-in scenes.
 
 python benchmarks/picture.py docs/detections.jpg
 """
@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import engine
+from transitions.synthesis.settings import load_settings
 
 FPS, TILES = 25, 16
 CONFIG = {
@@ -18,13 +19,16 @@ CONFIG = {
         "seconds": {name: [[0, 0.9], [1, 1.3]] for name in ("default", "dissolve")},
         "similar_share": 0,
     },
-    "disturbances": {"flash": {"share": 0.3, "amount": [0.9, 1]}},
-    "patterns": {name: {"share": 0} for name in ("blank", "montage", "slide", "soft_jump", "flash_beside_join")},
+    **{
+        section: {name: {"share": 0} for name in getattr(load_settings(), section)}
+        for section in ("disturbances", "layers", "patterns", "finishes")
+    },
 }
+CONFIG["disturbances"]["flash"] = {"share": 0.2, "amount": [0.9, 1]}
 WANTED = {"cut", "fade", "circleopen", "flash"}
 
 if __name__ == "__main__":
-    options = {"effects": "cut,effect:fade,circleopen", "config": CONFIG}
+    options = {"effects": "cut,effect:fade,circleopen", "config": CONFIG, "seed": 1}
     records = (video.record for video in engine.stream(size="32x18", **options))
     index = next(n for n, record in enumerate(records) if {event.name for event in record.events} >= WANTED)
     (video,) = engine.stream([index], size="256x144", **options)

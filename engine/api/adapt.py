@@ -14,13 +14,13 @@ from engine.wiring.inputs import contents_of, fingerprints_of, list_videos
 from engine.wiring.labelled import Labelled, find_mistakes, read_labelled, with_durations
 from trainer.extras import require_extra
 from trainer.models.choice import ModelChoice
-from trainer.models.folders import README_FILE, model_files, model_folder
+from trainer.models.folders import model_files, model_folder
 from trainer.scoring.report import Report, score
 from trainer.training.adapting import SHARES, Parts, choose, hold_back, segments_by_model
-from trainer.training.model_card import describe_adapted
+from trainer.training.model_card import describe_adapted, write_readme
 from trainer.training.recipe import RECIPES, Recipe, load_recipe
 from transitions.errors import InputError, UsageError, log
-from transitions.io.files import digest, replacing, write_text
+from transitions.io.files import digest, replacing
 from transitions.io.folders import Claim, claimed
 from transitions.io.storage import local_path, remove
 from transitions.labels import VideoLabels, write_label_file
@@ -79,9 +79,7 @@ def adapt(
         for path in model_files(candidates[best]):
             with replacing(result.model / path.name) as scratch:
                 shutil.copyfile(path, scratch)
-        write_text(
-            result.model / README_FILE, describe_adapted(recipe, parts, result.share, result.before, result.after)
-        )
+        write_readme(result.model, describe_adapted(recipe, parts, result.share, result.before, result.after))
         remove(folder / "candidates")
     return result
 

@@ -1,19 +1,17 @@
 """`engine train`."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.wiring.training_data import open_data
-from trainer.models.folders import README_FILE
 from trainer.scoring.report import Report
 from trainer.training.learners import make_batcher, require_room
-from trainer.training.model_card import describe_trained
+from trainer.training.model_card import describe_trained, write_readme
 from trainer.training.recipe import RUN_FILE, Recipe, load_recipe
-from transitions.errors import EngineError, UsageError, log
+from transitions.errors import EngineError, log
 from transitions.io.folders import Claim, claimed
-from transitions.io.outputs import Outputs
 from transitions.io.storage import local_path
 
 
@@ -65,9 +63,7 @@ def train_by(settings: Recipe) -> TrainResult:
             calibrate(settings, data.evaluation_sets, stages["after"])
         for name, videos in data.evaluation_sets.items() if accelerator.is_main_process else ():
             reports |= evaluate_stages(settings, name, videos, stages)
-        readme = stages["after"] / README_FILE
         if accelerator.is_main_process:
             amounts = {name: source.amount for name, source in data.sources.items()}
-            with suppress(UsageError):  # the user has edited it
-                Outputs.single(readme, "train", False).write(readme.name, describe_trained(settings, amounts, reports))
+            write_readme(stages["after"], describe_trained(settings, amounts, reports))
     return TrainResult(folder / "model", reports)

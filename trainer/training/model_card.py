@@ -1,6 +1,7 @@
 """The README in a trained model's folder: its recipe, data and scores. Hugging Face shows it as the model's card."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,14 @@ from typing import Any
 import yaml
 
 from trainer.models.compact.settings import CompactModel
+from trainer.models.folders import README_FILE
 from trainer.scoring.report import Report
 from trainer.scoring.tables import Table, headline_table
 from trainer.training.adapting import Parts
 from trainer.training.recipe import Recipe
+from transitions.errors import UsageError
 from transitions.io.markup import markdown_text
+from transitions.io.outputs import Outputs
 
 _TEXT = """---
 {front}---
@@ -36,6 +40,12 @@ Files and folders are given by name only.
 
 {recipe}
 """
+
+
+def write_readme(model: Path, text: str) -> None:
+    """Into the `model`'s folder, unless the user has edited the one that is there."""
+    with suppress(UsageError):
+        Outputs.single(model / README_FILE, "train", overwrite=False).write(README_FILE, text)
 
 
 def describe_trained(recipe: Recipe, amounts: Mapping[str, str], reports: Mapping[str, Report]) -> str:
