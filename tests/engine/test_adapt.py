@@ -5,7 +5,8 @@ import torch
 from safetensors.torch import load_file
 
 import engine
-from tests.media import edit, write_video
+from tests.media import edit, without_exporting, write_video
+from trainer.models.compact.learner import save_blend
 from trainer.models.compact.settings import WEIGHTS_FILE
 from trainer.models.folders import BUNDLED
 from trainer.training.adapting import choose, hold_back
@@ -42,7 +43,8 @@ def test_the_nearest_model_that_gains_nearly_the_most_is_kept_and_never_a_worse_
     assert choose(reports((0.8, 0.8), (0.8, 0.8), (0.9, 0.79), (0.7, 0.9))) == 0
 
 
-def test_training_that_does_harm_returns_the_model_that_it_began_with(here, run):
+def test_training_that_does_harm_returns_the_model_that_it_began_with(here, run, monkeypatch):
+    monkeypatch.setattr("engine.api.adapt.SHARES", (0.0, 1.0))  # each model between costs an export
     truth = {}
     for name in "abcd":
         pictures, pairs = edit(50, 50, seed=name)
@@ -61,6 +63,10 @@ def test_training_that_does_harm_returns_the_model_that_it_began_with(here, run)
         "weight",
         "bias",
     }
+    with without_exporting():
+        save_blend(BUNDLED, folder / "training" / "model", 0.25, here / "blend")
+    between = load_file(here / "blend" / WEIGHTS_FILE)["classify.weight"]
+    torch.testing.assert_close(between, 0.75 * start["classify.weight"] + 0.25 * trained["classify.weight"])
     card = (folder / "model" / "README.md").read_text()
     assert "| held back/after | 1.000 |" in card
     assert str(here) not in card + (folder / "training" / "model" / "README.md").read_text()

@@ -33,7 +33,7 @@ def film(here):
 
 
 def test_doubt_is_cut_at_and_a_gradual_transition_is_trimmed_as_far_as_it_could_reach():
-    found = [scored(49, 50, 0.2), scored(100, 110, 0.9, "dissolve"), scored(130, 180, 0.2, "wipe")]
+    found = [scored(49, 50, 0.2), scored(100, 110, 0.9, "dissolve"), scored(130, 180, 0.1, "wipe")]
     detection = Detection(segments=found, reaches={100: (3.6, 4.6)}, is_scored=True, duration=8, frames=200, fps=25).at(
         0.5
     )

@@ -61,7 +61,7 @@ def test_a_fade_with_a_hold_is_one_segment():
         ]
         for name in "ab"
     )
-    assert found(out[::-1] + blank(43) + back) == [pytest.approx((34, 128), abs=5)]
+    assert found(out[::-1] + blank(43) + back) == [pytest.approx((34, 128), abs=7)]  # a step of the slow pass
 
 
 @pytest.mark.parametrize("finish", ["old_film", "codec_damage"])
