@@ -43,11 +43,12 @@ def main(out: str, preset: str, steps: str, *shots: str) -> None:
     has_bf16, examples = torch.cpu._is_avx512_bf16_supported(), windows(preset, list(shots))
     for step in range(int(steps)):
         pictures, targets, counts = map(torch.stack, zip(*(next(examples) for _ in range(WINDOWS_PER_STEP))))
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
-            middles, others = network(pictures)
-        logits = torch.cat([middles, others["many_hot"]], -1).float()
-        loss = functional.binary_cross_entropy_with_logits(logits, targets, counts)
-        loss.backward()
+        with torch.autograd.graph.allow_mutation_on_saved_tensors():  # its shortcuts are added in place
+            with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
+                middles, others = network(pictures)
+            logits = torch.cat([middles, others["many_hot"]], -1).float()
+            loss = functional.binary_cross_entropy_with_logits(logits, targets, counts)
+            loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         optimiser.zero_grad()
