@@ -6,11 +6,12 @@ Each model is trained from scratch, calibrated on the validation videos, and sco
 """
 
 import sys
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
-from measure import print_table
-
 import engine
+from trainer.scoring.tables import difference_table, headline_table
 
 
 def without(*sources: str) -> list[str]:
@@ -37,13 +38,12 @@ RUNS = {
 }
 
 if __name__ == "__main__":
-    steps, rows = sys.argv[1] if sys.argv[1:] else 2000, []
-    common = [*without("hard", "mistakes"), f"training.steps={steps}", "training.warmup_share=0.04"]
+    steps, reports = sys.argv[1] if sys.argv[1:] else 2000, {}
+    common = [*without("hard", "mistakes"), f"training.steps={steps}", "training.warmup_share=0.04", "data.cache_gb=10"]
     for number, (name, changes) in enumerate(RUNS.items()):
         overrides = [*common, *changes, f"out=runs/ablation-{number}"]
         report = engine.train(Path(__file__).parents[1] / "recipes" / "bundled.yaml", overrides).reports["val/after"]
-        interval = "{:.3f} to {:.3f}".format(*report.interval_95["cl_f1"])
-        rows.append(
-            (name, report.ttmean["cl_f1"], interval, report.ttmean["tl_f1"], report.by_type["jump"]["cl_recall"])
-        )
-    print_table(("Training data", "Segment F1", "95% interval", "Frame F1", "Jump cut recall"), rows)
+        reports[name] = replace(report, method_name=name)
+    print(headline_table(reports).markdown())
+    for pair in pairwise(reports.values()):
+        print(f"\n{difference_table(pair).markdown()}")

@@ -54,10 +54,18 @@ def _edges_by_region(small: Tensor) -> Tensor:
     return gradients.unflatten(4, (3, -1)).unflatten(3, (3, -1)).permute(0, 3, 5, 1, 2, 4, 6).flatten(4).flatten(1, 2)
 
 
+def _cell_means(planes: Tensor, cell_height: int, cell_width: int) -> Tensor:
+    """Averages whole cells, as `avg_pool2d` does at several times the cost."""
+    height, width = planes.shape[-2] // cell_height * cell_height, planes.shape[-1] // cell_width * cell_width
+    bands = planes[..., :height, :width].unflatten(-2, (-1, cell_height)).mean(-2)
+    if cell_width == 2:
+        return (bands[..., ::2] + bands[..., 1::2]) / 2
+    return bands.unflatten(-1, (-1, cell_width)).mean(-1)
+
+
 def _against_neighbours(amounts: Tensor) -> Tensor:
-    """From amounts of change (batch, frames, kinds, height, width), how they spread and stand out, as logarithms."""
-    cell = (amounts.shape[-2] // 3, amounts.shape[-1] // 4)
-    logs = (functional.avg_pool2d(amounts.flatten(0, 1), cell).flatten(2) + 0.01).log().unflatten(0, amounts.shape[:2])
+    """From amounts of change (batch, frames, kinds, cells), how they spread and stand out, as logarithms."""
+    logs = (amounts + 0.01).log()
     # The largest, since where frames are repeated most neighbours are no change at all.
     before, after = (torch.stack([_frames_at(logs, sign * lag) for lag in (1, 2, 3)]).amax(0) for sign in (-1, 1))
     views = torch.cat([logs, logs - torch.maximum(before, after), logs - torch.minimum(before, after)], 2)
@@ -82,23 +90,54 @@ def _shift_features(shifts: Tensor) -> Tensor:
     return torch.cat([logs, logs - before, logs - after, *((each.abs() + 1).log().flatten(2) for each in speeds)], -1)
 
 
-class _Stage(nn.Module):
-    """Halves the picture. With a `reach` it also sees how its input changes over that many frames either way."""
+def _by_frame(pictures: Tensor, batch_and_frames: torch.Size) -> Tensor:
+    """To (batch, frames, height, width, channels), the layout that a CPU convolves fastest."""
+    return pictures.permute(0, 2, 3, 1).unflatten(0, batch_and_frames)
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, reach: int = 0) -> None:
+
+def _as_pictures(features: Tensor) -> Tensor:
+    return features.flatten(0, 1).permute(0, 3, 1, 2)
+
+
+class _Fuse(nn.Module):
+    """The first layer, over luma, colour and flow alike. It quarters the picture's sides."""
+
+    def __init__(self, flow: bool, outputs: int) -> None:
+        super().__init__()
+        # In its weights each luma channel is four of half the size, and those of flow come last.
+        is_luma = [True] * 16 + [False] * 4 + ([True] * 4 + [False] * 2 if flow else [])
+        self._luma, self._half = ([n for n, each in enumerate(is_luma) if each == wanted] for wanted in (True, False))
+        self.convolution = nn.Conv2d(len(is_luma), outputs, 2, 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, full_size: Tensor, half_size: Tensor) -> Tensor:
+        """Both are (batch, frames, channels, height, width). Rearranging the weights is cheaper than the pixels."""
+        weights = self.convolution.weight
+        full, half = (
+            each.flatten(0, 1).contiguous(memory_format=torch.channels_last) for each in (full_size, half_size)
+        )
+        fused = functional.conv2d(full, functional.pixel_shuffle(weights[:, self._luma], 2), stride=4)
+        fused = fused + functional.conv2d(half, weights[:, self._half], stride=2)
+        return _by_frame(self.norm(fused).relu_(), full_size.shape[:2])
+
+
+class _Stage(nn.Module):
+    """Halves the picture. It sees its input, and how that changes over `reach` frames either way."""
+
+    def __init__(self, inputs: int, outputs: int, reach: int) -> None:
         super().__init__()
         self._reach = reach
-        self.convolution = nn.Conv2d(inputs * (2 if reach else 1), outputs, kernel, 2, (kernel - 1) // 2, bias=False)
+        self.convolution = nn.Conv2d(2 * inputs, outputs, 3, 2, 1, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        """Takes and returns (batch, frames, height, width, channels), the layout that a CPU convolves fastest."""
-        if self._reach:
-            change = _frames_at(features, self._reach - 1) - _frames_at(features, -self._reach)
-            features = torch.cat([features, change], -1)
-        halved = self.norm(self.convolution(features.flatten(0, 1).permute(0, 3, 1, 2))).relu_()
-        output: Tensor = halved.permute(0, 2, 3, 1).unflatten(0, features.shape[:2])
-        return output
+        # A convolution is linear, so the change is taken after it, where the picture is small.
+        plain, changing = (
+            _by_frame(functional.conv2d(_as_pictures(features), weights, stride=2, padding=1), features.shape[:2])
+            for weights in self.convolution.weight.chunk(2, 1)
+        )
+        halved = plain + _frames_at(changing, self._reach - 1) - _frames_at(changing, -self._reach)
+        return _by_frame(self.norm(_as_pictures(halved)).relu_(), features.shape[:2])
 
 
 def _silent(layer: nn.Conv1d | nn.BatchNorm2d) -> nn.Module:
@@ -142,10 +181,9 @@ class Network(nn.Module):
     def __init__(self, card: ModelCard) -> None:
         super().__init__()
         shape, flow = card.architecture, card.flow
-        # Colour and flow are channels of the one first layer. Each luma channel enters as four of half the size.
-        self.fuse = _Stage(4 * (5 if flow else 4) + (6 if flow else 4), 32, kernel=2)
-        self.middle = _Stage(32, 48, kernel=3, reach=1)
-        self.top = _Stage(48, 64, kernel=3, reach=4)
+        self.fuse = _Fuse(flow, 32)
+        self.middle = _Stage(32, 48, reach=1)
+        self.top = _Stage(48, 64, reach=4)
         self.picture_blocks = nn.ModuleList(
             nn.Sequential(nn.Conv2d(64, 64, 3, padding=1, bias=False), _silent(nn.BatchNorm2d(64)))
             for _ in range(shape.picture_blocks)
@@ -175,14 +213,16 @@ class Network(nn.Module):
 
     def forward(self, shifts: Tensor | None = None, **inputs: Tensor) -> Tensor:
         if len(inputs["luma"]) == 1 or inputs["luma"].is_cuda:
-            channels, fixed_features, *motion = self._describe(**inputs)
+            full_size, half_size, fixed_features, *motion = self._describe(**inputs)
         else:  # a row at a time stays in a CPU's cache
             rows = (dict(zip(inputs, row)) for row in zip(*(part.split(1) for part in inputs.values())))
-            channels, fixed_features, *motion = map(torch.cat, zip(*(self._describe(**row) for row in rows)))
-        middle = self.middle(self.fuse(channels))
+            full_size, half_size, fixed_features, *motion = map(
+                torch.cat, zip(*(self._describe(**row) for row in rows))
+            )
+        middle = self.middle(self.fuse(full_size, half_size))
         top = self.top(middle)
         for block in self.picture_blocks:
-            top = (top + block(top.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).reshape(top.shape)).relu()
+            top = (top + _by_frame(block(_as_pictures(top)), top.shape[:2])).relu()
         layout = self.embed(middle)
         content = middle.mean((2, 3))
         learnt = [top.mean((2, 3)), top.amax((2, 3)), content, *(_distances(_unit(x), 1e-3) for x in (layout, content))]
@@ -208,11 +248,7 @@ class Network(nn.Module):
         fps: Tensor | None = None,
     ) -> list[Tensor]:
         """The first layer's channels, per-frame measurements that need no learning, and with `fps` those of motion."""
-
-        def quarters(plane: Tensor) -> Tensor:
-            return functional.pixel_unshuffle(plane.flatten(0, 1)[:, None], 2).unflatten(0, plane.shape[:2]).float()
-
-        levels = quarters(luma)
+        levels = luma[:, :, None].float()
         mean = levels.mean((2, 3, 4), keepdim=True)
         centred = levels - mean
         spread = centred.abs().mean((2, 3, 4), keepdim=True) + 3
@@ -221,26 +257,31 @@ class Network(nn.Module):
         change = functional.softsign(3 * (picture - _frames_at(picture, -1)))
         colour = (chroma.float() - 128) / 16
         level_change, colour_change = (levels - _frames_at(levels, -1)) / 6, 4 * (colour - _frames_at(colour, -1))
-        channels = [picture, change, change.abs(), functional.softsign(level_change)]
-        channels += [colour, functional.softsign(colour_change)]
+        full_size = [picture, change, change.abs(), functional.softsign(level_change)]
+        half_size = [colour, functional.softsign(colour_change)]
         changes = [change, level_change, colour_change]
         if warped is not None and flow is not None:
-            unexplained = picture - (quarters(warped) - _frames_at(mean, -1)) / _frames_at(spread, -1)
+            unexplained = picture - (warped[:, :, None].float() - _frames_at(mean, -1)) / _frames_at(spread, -1)
             pixels = flow.float() / FLOW_STEPS_PER_PIXEL
-            channels += [functional.softsign(3 * unexplained.abs()), functional.softsign(pixels)]
+            full_size.append(functional.softsign(3 * unexplained.abs()))
+            half_size.append(functional.softsign(pixels))
             changes += [unexplained, pixels, pixels - _frames_at(pixels, -1)]
 
-        small = levels.mean(2)
+        small = _cell_means(levels[:, :, 0], 2, 2)
         edges = _edges_by_region(small)
         summary = [mean.flatten(2) / 64, (mean.flatten(2) - 12).clamp(min=1).log(), spread.flatten(2).log()]
         summary.append((edges.square().mean((1, 3))[..., None] + 0.1).log())
         # A transition changes every region, where a hand or a caption leaves some as they were.
         regional = _distances(_unit(edges.flatten(0, 1), 20), 3e-4).unflatten(0, edges.shape[:2])
         distances = [_distances(small.flatten(2) / 24, 0.05), regional.amin(1), regional.mean(1), regional.amax(1)]
-        described = [torch.cat(channels, 2).permute(0, 1, 3, 4, 2).contiguous(), torch.cat([*summary, *distances], -1)]
+        described = [torch.cat(full_size, 2), torch.cat(half_size, 2), torch.cat([*summary, *distances], -1)]
         if fps is not None:
-            amounts = torch.stack([each.abs().mean(2) for each in changes], 2)
-            hues = functional.avg_pool2d(colour.flatten(0, 1), 2).reshape(*colour.shape[:2], -1)
+            cell = (small.shape[-2] // 3, small.shape[-1] // 4)
+            cells = (
+                _cell_means(each.abs(), *(each.shape[-1] // small.shape[-1] * n for n in cell)) for each in changes
+            )
+            amounts = torch.stack([each.mean(2).flatten(2) for each in cells], 2)
+            hues = _cell_means(colour, 2, 2).flatten(2)
             rate = fps.clamp(2, 48).log()[..., None]
             described.append(torch.cat([_against_neighbours(amounts), _distances(hues, 0.02), rate], -1))
         return described
