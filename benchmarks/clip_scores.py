@@ -19,7 +19,7 @@ from measure import print_table
 
 import engine
 from engine.wiring.labelled import read_labelled
-from trainer.detect.detection import FrameFeed
+from trainer.detect.feed import small_frames
 from transitions.labels import VideoLabels
 from transitions.picture import Size, to_rgb
 from transitions.video.reader import VideoReader
@@ -64,7 +64,7 @@ if __name__ == "__main__":
     labelled = read_labelled(sys.argv[1], Path(sys.argv[2]))
     for name, labels in labelled.labels.items():
         with VideoReader(labelled.paths[name], draft=True) as reader:
-            frames, fps = list(FrameFeed(reader, lambda _: Size(64, 36))), float(reader.fps)
+            frames, fps = list(small_frames(reader.frames(), Size(64, 36))), float(reader.fps)
         pixels = np.stack([to_rgb(frame.picture) for frame in frames])
         if labels.segments or not labels.ignore:
             scores["Whole" if labels.segments else "Whole and clean"].append(detector(pixels, fps=fps).score)

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 from measure import timed
 
-from trainer.detect.detection import FrameFeed
+from trainer.detect.feed import glimpses
 from trainer.models.vlm.loading import load_encoder
 from trainer.models.vlm.settings import TINY, VlmCard
 from transitions.video.reader import VideoReader
@@ -21,7 +21,7 @@ if __name__ == "__main__":
 
     def prepare() -> None:
         with VideoReader(Path(sys.argv[1]), draft=True) as reader:
-            frames = list(islice(FrameFeed(reader, card.frame_size), 250))
+            frames = [glimpse.frame for glimpse in islice(glimpses(reader, card.frame_size)[1], 250)]
         row, visuals = encoder.question([frame.picture for frame in frames], [frame.seconds for frame in frames])
         encoder.batch([row], visuals)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from trainer.detect.detection import detect_in
+from trainer.detect.detection import examine_video
 from trainer.detect.second_opinion import Adaptive
 from trainer.detect.windows import Frame, Windowing
 from trainer.models.compact.detector import CompactDetector
 from transitions.labels import Segment
-from transitions.picture import mean_difference
+from transitions.picture import Size, mean_difference
 from transitions.video.reader import TimedFrame, VideoReader
 
 
@@ -32,33 +32,30 @@ class Evidence:
     damage: list[str]
 
 
-class _Pixels:
-    """What PySceneDetect and plain differences say of each frame."""
+class _PixelMeter:
+    """Reads a frame's difference from the one before, and PySceneDetect's cuts."""
 
-    def __init__(self) -> None:
+    def __init__(self, _: Size) -> None:
         self._adaptive = Adaptive(min_shot_frames=1)
         self._previous: Frame | None = None
-        self.differences: list[float] = []
-        self.cuts: set[int] = set()
 
-    def __call__(self, timed: TimedFrame, frame: Frame) -> None:
-        self.differences.append(mean_difference(frame.picture, (self._previous or frame).picture))
-        self.cuts.update(cut.frames[1] for cut in self._adaptive.push(frame))
+    def __call__(self, _: TimedFrame, frame: Frame) -> tuple[float, list[Segment]]:
+        difference = mean_difference(frame.picture, (self._previous or frame).picture)
         self._previous = frame
+        return difference, self._adaptive.push(frame)
 
 
 def gather_evidence(path: Path, detector: CompactDetector) -> Evidence:
-    pixels = _Pixels()
     with VideoReader(path, draft=True) as reader:
-        detection = detect_in(reader, detector, Windowing(), [pixels])
+        detection, times, _, (readings,) = examine_video(reader, detector, Windowing(), [_PixelMeter])
     assert detection.scores
     return Evidence(
-        np.append(detection.scores.times, detection.duration),
+        times,
         reader.fps,
         detection.segments,
         detection.doubts,
         detection.scores.change,
-        pixels.cuts,
-        np.array(pixels.differences),
+        {cut.frames[1] for _, cuts in readings for cut in cuts},
+        np.array([difference for difference, _ in readings]),
         detection.damage,
     )

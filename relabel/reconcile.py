@@ -212,13 +212,13 @@ class _Reconciler:
         return Case(given=label, span=label, action=action, reason=self._describe(label), family=plain_family(label))
 
 
-def _touches(span: Pair, index: SpanIndex) -> bool:
+def _touches(span: tuple[float, float], index: SpanIndex) -> bool:
     return next(index.touching(*span), None) is not None
 
 
 def _inside(span: Pair, index: SpanIndex) -> bool:
     """Whether it shares a step, and not just an end frame, with any span of the index."""
-    return next(index.touching(span[0] + 0.5, span[1] - 0.5), None) is not None
+    return _touches((span[0] + 0.5, span[1] - 0.5), index)
 
 
 def _without_overlaps(cases: list[Case]) -> list[Case]:

@@ -11,9 +11,7 @@ from transitions.video.reader import VideoReader
 
 
 def timed_labels(video: PublicVideo) -> VideoLabels:
-    """Labels in frames need the video, whose packets give each frame's time. Nothing is repaired from the pixels."""
-    if video.unit == "seconds":
-        return in_seconds(video)
+    """For labels in frames, whose times the video's packets give. Nothing is repaired from the pixels."""
     assert video.path
     with VideoReader(video.path) as reader:
         times = np.r_[reader.frame_seconds(), reader.duration_seconds]

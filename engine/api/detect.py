@@ -10,7 +10,7 @@ from engine.jobs.state import State
 from engine.reports import rows
 from engine.reports.edit_lists import require_one_rate
 from engine.reports.exports import FORMATS
-from engine.wiring.corpus import Tally, command_name, files_of, open_corpus, run_over, task_of
+from engine.wiring.corpus import Tally, command_name, cores_per_video, files_of, open_corpus, run_over, task_of
 from engine.wiring.detection import DetectResult, check_threshold, file_tasks
 from engine.wiring.inputs import OutputFile, Paths
 from trainer.detect.detection import Detection, timed_detection
@@ -60,7 +60,7 @@ def detect(
         windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
         window_seconds: How much the model sees at once; by default 10, or a vision-language model's own.
         stride_seconds: From one window to the next; by default 90% of one. Less costs more, and gives more context.
-        workers: How many videos to examine at once; by default one for each core.
+        workers: How many cores to use; by default all. Each takes a video, or a share of one if they are few.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to examine only that share of the videos. Each part needs an `out` of its own.
         collect: Return every detection. With False and an `out` of rows, memory does not grow with the corpus.
@@ -76,16 +76,13 @@ def detect(
     if scores_folder and not choice.scores_frames:
         raise UsageError("only a compact model, such as the bundled one, has per-frame scores")
     progress = sidecar(output.path, ".progress") if output else scores_folder and scores_folder / ".progress"
-    job: Job[tuple[str, Place], tuple[Detection, float]] = Job(
-        partial(_examine, choice, windowing, scores_folder),
-        (),
-        [windowing, scores_folder],
-        tuple[Detection, float],
-        title="Detecting",
-    )
     found, files, tally, run_seconds = dict[str, Detection](), dict[str, Path](), Tally(), 0.0
     with ExitStack() as stack:
         stack.enter_context(on_ray(ray, [choice.folder, scores_folder]))
+        work = partial(_examine, choice, windowing, scores_folder, cores_per_video(corpus, workers))
+        job: Job[tuple[str, Place], tuple[Detection, float]] = Job(
+            work, (), [windowing, scores_folder], tuple[Detection, float], title="Detecting"
+        )
         if suffix in (".edl", ".otio"):
             _require_editable(corpus, suffix, workers)
         state = stack.enter_context(State(progress, overwrite=overwrite))
@@ -114,11 +111,11 @@ def _task_for(entry: Entry) -> Task[tuple[str, Place]]:
 
 
 def _examine(
-    choice: ModelChoice, windowing: Windowing, scores_folder: Path | None, id_and_place: tuple[str, Place]
+    choice: ModelChoice, windowing: Windowing, scores_folder: Path | None, cores: int, id_and_place: tuple[str, Place]
 ) -> WithFiles:
     name, place = id_and_place
     with place.opened() as video:
-        detection, seconds = timed_detection(video, choice.detector, windowing)
+        detection, seconds = timed_detection(video, choice.detector, windowing, cores)
     files = {}
     if scores_folder and name and detection.scores:
         target = scores_folder.joinpath(*map(shortened, PurePosixPath(name).parts))

@@ -74,7 +74,7 @@ def shots(
         model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
         prompt_file: The prompt for a vision-language checkpoint that has none of its own.
         windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
-        workers: How many videos to examine at once; by default one for each core.
+        workers: How many cores to use; by default all. Each takes a video, or a share of one if they are few.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to examine only that share of the videos. Each part needs an `out` of its own.
         collect: Return every shot. With False, memory does not grow with the corpus.

@@ -14,7 +14,7 @@ from engine.jobs.run import Job, Task
 from engine.jobs.state import State
 from engine.wiring.clip_list import LIST_FILE, adopt_listed_clips, merge_clip_lists, write_clip_list
 from engine.wiring.clip_shards import ClipShards
-from engine.wiring.corpus import Tally, open_corpus, run_over, task_of
+from engine.wiring.corpus import Tally, cores_per_video, open_corpus, run_over, task_of
 from engine.wiring.detection import check_threshold
 from engine.wiring.earlier import EarlierDetections
 from engine.wiring.inputs import Paths, fingerprints_of
@@ -98,7 +98,7 @@ def split(
         model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
         prompt_file: The prompt for a vision-language checkpoint that has none of its own.
         windows_per_batch: For a vision-language model; by default its own, or fewer if memory runs out.
-        workers: How many videos to split at once; by default one for each core.
+        workers: How many cores to use; by default all. Each takes a video, or a share of one if they are few.
         ray: A Ray cluster to run on: "HOST:PORT", "auto" or "local".
         part: Such as "3/8", to split only that share of the videos. All parts may write to the same `out` at once.
         collect: Return every clip. With False, memory does not grow with the corpus.
@@ -143,7 +143,8 @@ def split(
             if clash := _clash(state, entry):
                 raise UsageError(f"{entry.place.name}: {clash}")
         shards = ClipShards(state, f"clips{own.replace('.', '-')}", int(shard_mb * 1e6)) if format == "shards" else None
-        work = Splitter(choice, folder, limits, None if copy else form, for_shards=bool(shards))
+        cores = cores_per_video(corpus, workers)
+        work = Splitter(choice, folder, limits, None if copy else form, cores, for_shards=bool(shards))
         job: Job[Order, SplitVideo] = Job(
             work, (), settings, SplitVideo, slowness=20, title="Splitting", is_kept=shards.holds if shards else None
         )

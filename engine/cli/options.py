@@ -22,7 +22,7 @@ PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-workers = click.option("--workers", type=click.IntRange(min=1), help="Processes to use.  [default: the cores allowed]")
+workers = click.option("--workers", type=click.IntRange(min=1), help="Cores to use.  [default: all that are allowed]")
 ray = click.option(
     "--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto, or local to start one here."
 )

@@ -11,11 +11,10 @@ import numpy as np
 from transitions.errors import InputError
 from transitions.picture import Picture, Size, planes
 from transitions.video.normalise import Normaliser, display_size
-from transitions.video.reader import TimedFrame, VideoReader
+from transitions.video.reader import NEAR_SECONDS, TimedFrame, VideoReader
 
 _KEPT_PIXELS = 128 * 1920 * 1080
 """Of the frames decoded last, so that a step back costs no decoding."""
-_NEAR_SECONDS = 1e-6
 _DIFFERENCE_GAIN = 8
 
 
@@ -25,11 +24,9 @@ class Frames:
     def __init__(self, path: Path, kept_pixels: int = _KEPT_PIXELS) -> None:
         self._reader, self._lock = VideoReader(path, threads=True), threading.Lock()
         first = next(self._reader.frames())
-        timeline, self.size = self._reader.timeline, display_size(first)
-        seconds = (timeline.ticks - (timeline.origin_ticks or 0)) * float(timeline.time_base)
-        self.times = self._reader.frame_seconds()
+        self.size, self.times = display_size(first), self._reader.frame_seconds()
         self.duration, self.fps = self._reader.duration_seconds, float(self._reader.fps)
-        self._key_times = np.sort(np.r_[0, seconds[timeline.is_key & timeline.is_shown & (seconds > 0)]])
+        self._key_times = np.union1d(0, self._reader.frame_seconds(only_key_frames=True))
         self._kept: OrderedDict[int, TimedFrame] = OrderedDict()
         self._most_kept = min(600, max(3, kept_pixels // (first.raw.width * first.raw.height)))
         self._ahead: Iterator[TimedFrame] = iter(())
@@ -71,15 +68,15 @@ class Frames:
             self._kept.move_to_end(number)
             return self._kept[number]
         seconds = float(self.times[number])
-        key_seconds = self._key_times[np.searchsorted(self._key_times, seconds + _NEAR_SECONDS) - 1]
+        key_seconds = self._key_times[np.searchsorted(self._key_times, seconds + NEAR_SECONDS) - 1]
         if not key_seconds - 0.5 <= self._position_seconds < seconds:
-            self._ahead = self._reader.frames(seconds + _NEAR_SECONDS)
+            self._ahead = self._reader.frames(seconds + NEAR_SECONDS)
         for frame in self._ahead:
             self._position_seconds = frame.seconds
             self._kept[self.nearest(frame.seconds)] = frame
             while len(self._kept) > self._most_kept:
                 self._kept.popitem(last=False)
-            if frame.seconds >= seconds - _NEAR_SECONDS:
+            if frame.seconds >= seconds - NEAR_SECONDS:
                 return frame
         self._position_seconds = np.inf
         raise InputError(self._reader.name, f"frame {number} cannot be decoded")

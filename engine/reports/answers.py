@@ -9,8 +9,7 @@ from typing import Any
 from relabel.public import without_extension
 from trainer.models.vlm.prompt import parse_answer
 from transitions.errors import InputError
-from transitions.io.files import read_text
-from transitions.io.tables import at_line, parse_seconds
+from transitions.io.tables import at_line, json_lines, parse_seconds
 from transitions.labels import Segment, VideoLabels
 
 _ID_KEYS = ("id", "video_id", "video", "videos", "path")
@@ -28,14 +27,9 @@ def window_id(video: str, start_seconds: float) -> str:
     return f"{video}@{start_seconds:.3f}"
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def answer_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Keys are put in lower case."""
-    for line, text in enumerate(read_text(path).split("\n"), 1):
-        if text.strip():
-            try:
-                yield line, {key.lower(): value for key, value in json.loads(text).items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise InputError(path, f"line {line} is not a JSON object") from None
+    return ((line, {key.lower(): value for key, value in row.items()}) for line, row in json_lines(path))
 
 
 def are_answers(rows: Rows) -> bool:
@@ -48,7 +42,7 @@ def read_answers(path: Path, rows: Rows, questions: Path | None) -> dict[str, Vi
     Rows that name no video are taken to answer the `questions`, a file of `engine mix --chat`, in order.
     """
     if not any(key in rows[0][1] for key in _ID_KEYS):
-        asked = [row["id"] for _, row in json_lines(questions)] if questions and questions.is_file() else []
+        asked = [row["id"] for _, row in answer_lines(questions)] if questions and questions.is_file() else []
         if len(asked) != len(rows):
             raise InputError(path, "its rows have no id, and are not one for each line of the truth's chat file")
         rows = [(line, row | {"id": name}) for (line, row), name in zip(rows, asked)]

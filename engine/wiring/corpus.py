@@ -7,7 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from engine.jobs.run import Job, Task, run
+from engine.jobs.ray import current_cluster
+from engine.jobs.run import Job, Task, run, worker_count
 from engine.jobs.state import State
 from engine.wiring.detection import for_model, log_faults
 from engine.wiring.inputs import Paths, probe
@@ -78,7 +79,7 @@ def run_over(
                 running[id(task)] = next(numbers), replace(entry, place=replace(entry.place, data=None))
                 yield task
 
-    job = replace(job, tasks=tasks(), total=len(corpus) if isinstance(corpus, list) else corpus.total)
+    job = replace(job, tasks=tasks(), total=_total(corpus))
     job, workers = for_model(choice, job, workers) if choice else (job, workers)
     for task, outcome in run(job, workers, state):
         number, entry = running.pop(id(task))
@@ -86,6 +87,16 @@ def run_over(
         while next_number in finished:
             yield finished.pop(next_number)
             next_number += 1
+
+
+def cores_per_video(corpus: Entries, workers: int | None) -> int:
+    """Where there are fewer videos than `workers`, each gets several cores. A task on Ray has one."""
+    total = _total(corpus)
+    return max(1, worker_count(workers) // total) if total and not current_cluster() else 1
+
+
+def _total(corpus: Entries) -> int | None:
+    return len(corpus) if isinstance(corpus, list) else corpus.total
 
 
 def command_name(command: str, part: str | None) -> str:

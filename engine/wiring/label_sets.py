@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from engine.jobs.run import Job, Task, results
-from engine.reports.answers import are_answers, chat_file, json_lines, read_answers
+from engine.reports.answers import answer_lines, are_answers, chat_file, read_answers
 from engine.reports.exports import read_detection_table
 from engine.reports.rows import read_row_labels
 from engine.wiring.inputs import probe
@@ -17,7 +18,7 @@ from relabel.timing import in_seconds, timed_labels
 from transitions.dataset.index import Row
 from transitions.dataset.reader import Dataset, is_dataset, iterate, labels_of
 from transitions.errors import InputError, UsageError, log
-from transitions.io.files import read_json
+from transitions.io.files import read_json, read_text
 from transitions.io.storage import locate
 from transitions.io.tables import NoHeader
 from transitions.labels import VideoLabels, as_label_file
@@ -80,11 +81,11 @@ def _in_own_format(path: Path, truth: LabelSet | None) -> dict[str, VideoLabels]
         with suppress(NoHeader):
             return read_detection_table(path, with_scores=True)
         return None
-    if suffix == ".jsonl" and are_answers(rows := list(json_lines(path))):
-        return read_answers(path, rows, questions)
+    if suffix == ".jsonl" and are_answers(list(islice(answer_lines(path), 1))):
+        return read_answers(path, list(answer_lines(path)), questions)
     if suffix in (".jsonl", ".parquet"):
         return {name: labels for name, _, labels in read_row_labels(path) if labels}
-    if suffix == ".txt":
+    if suffix == ".txt" and not read_text(path).lstrip().startswith("{"):
         return None
     values = read_json(path)
     if (
@@ -164,7 +165,7 @@ def _of_public(
     labels = {name: in_seconds(video) for name, video in named.items() if video.unit == "seconds"}
     tasks = [Task(name, video, video.path) for name, video in named.items() if name not in labels]
     job = Job(timed_labels, tasks, title="Timing frames", total=len(tasks))
-    labels |= {task.key: timed for task, timed in (results(job, None) if tasks else ())}
+    labels |= {task.key: timed for task, timed in results(job, None)}
     keys = {video.key for video in taken}
     left_out = {video.name: video.path for video in public.videos if video.key not in keys}
     paths = {name: video.path for name, video in named.items() if video.path}

@@ -55,7 +55,7 @@ def read_labelled(videos: Paths, label_file: Path, split: str | None = None, *, 
 def with_durations(videos: Labelled) -> Labelled:
     """Measures those of the `videos` whose labels give no duration."""
     untimed = {name: videos.paths[name] for name, labels in videos.labels.items() if not labels.duration}
-    for task, seconds in results(Job(duration_seconds, file_tasks(untimed)), None) if untimed else ():
+    for task, seconds in results(Job(duration_seconds, file_tasks(untimed)), None):
         videos.labels[task.key].duration = seconds
     return videos
 

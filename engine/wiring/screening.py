@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.jobs.run import Job, Task
 from engine.jobs.state import State
-from engine.wiring.corpus import run_over, task_of
+from engine.wiring.corpus import cores_per_video, run_over, task_of
 from trainer.detect.clean import CAUTION
 from trainer.detect.shots import Mined, mine
 from trainer.models.choice import ModelChoice
@@ -15,9 +15,9 @@ from transitions.errors import InputError
 from transitions.sources.places import Place
 
 
-def _mine(choice: ModelChoice, threshold: float, place: Place) -> Mined:
+def _mine(choice: ModelChoice, threshold: float, cores: int, place: Place) -> Mined:
     with place.opened() as video:
-        return mine(video, choice.detector, choice.windowing(), threshold)
+        return mine(video, choice.detector, choice.windowing(), threshold, cores)
 
 
 def _task_for(entry: Entry) -> Task[Place] | None:
@@ -27,7 +27,8 @@ def _task_for(entry: Entry) -> Task[Place] | None:
 def screen_corpus(
     corpus: Entries, choice: ModelChoice, threshold: float, workers: int | None
 ) -> Iterator[tuple[Entry, Mined | InputError]]:
-    job = Job(partial(_mine, choice, threshold), (), threshold, Mined, title="Screening")
+    work = partial(_mine, choice, threshold, cores_per_video(corpus, workers))
+    job = Job(work, (), threshold, Mined, title="Screening")
     with State.cached("screening") as state:
         yield from run_over(corpus, _task_for, job, choice, workers, state)
 

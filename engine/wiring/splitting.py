@@ -17,7 +17,7 @@ from transitions.io.files import digest, scratch_in, shortened
 from transitions.io.folders import WORK_FOLDER
 from transitions.sources.fingerprint import identify, source_tag
 from transitions.sources.places import Place
-from transitions.video.clips import ClipFormat, ClipShape, encode_clips
+from transitions.video.clips import ClipFormat, ClipOrder, ClipShape, encode_clips
 from transitions.video.copying import Copier
 from transitions.video.normalise import display_size
 from transitions.video.reader import VideoReader
@@ -82,14 +82,15 @@ class Splitter:
     folder: Path
     limits: Limits
     form: ClipFormat | None
+    cores: int
     for_shards: bool
 
     def __call__(self, order: Order) -> WithFiles:
         with order.place.opened() as video:
             if order.detection:
-                seen = survey_with(video, order.detection)
+                seen = survey_with(video, order.detection, self.cores)
             else:
-                seen = survey(video, self.choice.detector, self.choice.windowing())
+                seen = survey(video, self.choice.detector, self.choice.windowing(), self.cores)
             content, shots = identify(video), clean_shots(seen, self.limits)
             wanted = [piece for shot in shots for piece in pieces(shot, seen.times, self.limits)]
             cut = self._cut(video, seen, shots, wanted, source_tag(content.source))
@@ -116,7 +117,10 @@ class Splitter:
                     return cut
         assert self.form
         files = self._scratches(len(wanted))
-        return _Cut(wanted, encode_clips(video, wanted, files, self.form, tag), ".mp4", files)
+        starts = seen.times[[clip.start for clip in wanted]].tolist()
+        orders = list(map(ClipOrder, wanted, starts, files))
+        shapes = encode_clips(video, orders, self.form, tag, self.cores, may_seek=not seen.detection.damage)
+        return _Cut(wanted, shapes, ".mp4", files)
 
     def _copied(
         self, video: Path | bytes, reader: VideoReader, seen: Survey, shots: list[range], is_one_shot: bool, tag: str

@@ -56,6 +56,7 @@ def test_a_public_dataset_is_truth_and_its_test_split_the_default(clipshots, her
         ("v.scenes.txt", "0 44\n45 74\n"),
         ("v-Scenes.csv", "Scene Number,Start Frame,End Frame\n1,1,45\n2,46,75\n"),
         ("mine.csv", "My cuts\n\nVideo;Start Frame;End Frame\nv.mp4;44;45\n"),
+        ("labels.txt", json.dumps({"v": {"segments": [{"start_time": 44 / 30, "end_time": 1.5}]}})),
         ("theirs.json", '{"v.mp4": {"transitions": [[44, 45]]}}'),
         ("answers.json", json.dumps({"v": '```json\n[{"start_time": "1.467", "end_time": 1.5}]\n```'})),
         (

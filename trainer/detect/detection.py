@@ -1,20 +1,23 @@
 """Runs a detector over one video."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from trainer.detect.feed import MeterMaker, glimpses
 from trainer.detect.scores import Scores
 from trainer.detect.segments import THRESHOLD, reaches_of, video_score
-from trainer.detect.windows import Frame, Windowing
+from trainer.detect.windows import Frame, Windowing, runs
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size
+from transitions.threads import ONE_THREAD, Threads
 from transitions.video.container import start_timecode
-from transitions.video.normalise import Normaliser, display_size
-from transitions.video.reader import TimedFrame, VideoReader
+from transitions.video.reader import VideoReader
 
 _SHAPE_TOLERANCE = 0.03
 
@@ -30,8 +33,13 @@ class Detector(Protocol):
     def input_size(self, shown: Size) -> Size:
         """The size at which it wants a video that a player shows at `shown`."""
 
-    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
-        """What it finds in one video's `frames`. Anything that leaves a stretch unexamined goes into `problems`."""
+    def examine(
+        self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
+    ) -> Findings:
+        """What it finds in one video's `frames`. Anything that leaves a stretch unexamined goes into `problems`.
+
+        It may hand work to the `threads`.
+        """
 
 
 class Detection(BaseModel):
@@ -109,79 +117,60 @@ class Detection(BaseModel):
         return VideoLabels(duration=self.duration, segments=self.segments, damage=self.faults)
 
 
-Observer = Callable[[TimedFrame, Frame], None]
-"""Sees each frame as decoded and at the detector's size, so that other measurements can share the one decode."""
+class Examination(NamedTuple):
+    """Arrays and lists have a row for each frame."""
+
+    detection: Detection
+    times: np.ndarray
+    """It has a further row, the video's duration."""
+    is_damaged: np.ndarray
+    readings: list[list[Any]]
+    """Of each meter."""
 
 
-class FrameFeed:
-    """A reader's frames, numbered, at the size that `size_for` gives for the first one's, and shown to `observers`."""
+def examine_video(
+    reader: VideoReader,
+    detector: Detector,
+    windowing: Windowing,
+    meters: Sequence[MeterMaker] = (),
+    threads: Threads = ONE_THREAD,
+) -> Examination:
+    """Runs `detector` over the whole of `reader`'s video, in windows. The `meters` share the one decode."""
+    shown, seen = glimpses(reader, detector.input_size, meters, threads)
+    edges, shapes, damaged, readings = array("d", [0]), array("d"), array("b"), [list[Any]() for _ in meters]
 
-    def __init__(
-        self, reader: VideoReader, size_for: Callable[[Size], Size], observers: Sequence[Observer] = ()
-    ) -> None:
-        self._reader, self._size_for, self._observers = reader, size_for, observers
-        self._normalise: Normaliser | None = None
+    def frames() -> Iterator[Frame]:
+        for glimpse in seen:
+            edges.append(glimpse.end_seconds)
+            shapes.append(glimpse.shape)
+            damaged.append(glimpse.is_damaged)
+            for own, reading in zip(readings, glimpse.readings):
+                own.append(reading)
+            yield glimpse.frame
 
-    def convert(self, number: int, frame: TimedFrame) -> Frame:
-        if self._normalise is None:
-            self._normalise = Normaliser(self._size_for(display_size(frame)), fit="stretch", draft=True)
-        return Frame(number, frame.seconds, self._normalise(frame))
-
-    def __iter__(self) -> Iterator[Frame]:
-        for number, timed in enumerate(self._reader.frames()):
-            frame = self.convert(number, timed)
-            for observe in self._observers:
-                observe(timed, frame)
-            yield frame
-
-
-class _Tally:
-    """Notes a video's length, damaged stretches and changes of shape."""
-
-    def __init__(self) -> None:
-        self.frames, self.duration_seconds = 0, 0.0
-        self.damaged_seconds: list[tuple[float, float]] = []
-        self.shape_changes: list[int] = []
-        self.size, self._shape = Size(0, 0), 0.0
-
-    def __call__(self, timed: TimedFrame, frame: Frame) -> None:
-        self.frames, self.duration_seconds = frame.number + 1, timed.end_seconds
-        if not frame.number:
-            self.size = display_size(timed)
-        if timed.is_damaged:
-            goes_on = self.damaged_seconds and self.damaged_seconds[-1][1] == timed.seconds
-            start_seconds = self.damaged_seconds.pop()[0] if goes_on else timed.seconds
-            self.damaged_seconds.append((start_seconds, timed.end_seconds))
-        shape = timed.raw.width * float(timed.pixel_aspect) / timed.raw.height
-        if frame.number and abs(shape / self._shape - 1) > _SHAPE_TOLERANCE:
-            self.shape_changes.append(frame.number)
-        self._shape = shape
-
-
-def detect_in(
-    reader: VideoReader, detector: Detector, windowing: Windowing, observers: Sequence[Observer] = ()
-) -> Detection:
-    """Runs `detector` over the whole of `reader`'s video, in windows. `observers` see every frame."""
-    tally = _Tally()
     problems: list[str] = []
-    found = detector.examine(FrameFeed(reader, detector.input_size, [tally, *observers]), windowing, problems)
-    return Detection.of(
+    found = detector.examine(frames(), windowing, problems, threads)
+    is_damaged, shape_ratios = np.array(damaged, bool), np.divide(shapes[1:], shapes[:-1])
+    detection = Detection.of(
         found,
-        duration=tally.duration_seconds,
-        frames=tally.frames,
+        duration=edges[-1],
+        frames=len(shapes),
         fps=float(reader.fps),
-        width=tally.size.width,
-        height=tally.size.height,
+        width=shown.width,
+        height=shown.height,
         timecode=start_timecode(reader.container),
         damage=reader.damage,
         problems=problems,
-        damaged_seconds=tally.damaged_seconds,
-        shape_changes=tally.shape_changes,
+        damaged_seconds=[(edges[start], edges[stop]) for start, stop in runs(is_damaged)],
+        shape_changes=(1 + np.flatnonzero(np.abs(shape_ratios - 1) > _SHAPE_TOLERANCE)).tolist(),
     )
+    return Examination(detection, np.array(edges), is_damaged, readings)
 
 
-def timed_detection(video: Path | bytes, detector: Detector, windowing: Windowing) -> tuple[Detection, float]:
-    """Also returns the seconds that it took."""
+def timed_detection(
+    video: Path | bytes, detector: Detector, windowing: Windowing, cores: int = 1
+) -> tuple[Detection, float]:
+    """Also returns the seconds that it took. The result is the same on any number of `cores`."""
     started = time.perf_counter()
-    with VideoReader(video, draft=True) as reader:
-        return detect_in(reader, detector, windowing), time.perf_counter() - started
+    with VideoReader(video, draft=True) as reader, Threads(cores) as threads:
+        return examine_video(reader, detector, windowing, (), threads).detection, time.perf_counter() - started

@@ -5,9 +5,11 @@ from collections import deque
 import cv2
 from scenedetect import AdaptiveDetector, FrameTimecode
 
+from trainer.detect.feed import Meter
 from trainer.detect.windows import Frame, span
 from transitions.labels import Segment
 from transitions.picture import Size
+from transitions.video.normalise import Normaliser
 
 _WIDTH_PIXELS = 256
 """What PySceneDetect's own SceneManager scales to."""
@@ -33,3 +35,9 @@ class Adaptive:
         )
         places = (cut.frame_num - self._recent[0].number for cut in cuts)
         return [span(self._recent[place - 1], self._recent[place], "cut", 1.0) for place in places if place > 0]
+
+
+def cut_meter(shown: Size) -> Meter:
+    """Reads its cuts, a little late, from pictures of the size that it wants."""
+    normalise, adaptive = Normaliser(adaptive_size(shown), fit="stretch", draft=True), Adaptive(min_shot_frames=1)
+    return lambda timed, frame: adaptive.push(frame._replace(picture=normalise(timed)))

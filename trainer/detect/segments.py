@@ -25,6 +25,8 @@ _FAINT_FADE_SECONDS, _FLASH_SECONDS = 0.4, 0.2
 _SURE_GRADUAL = 0.8
 _TRACE, _MOST_REACH_SECONDS = 0.08, 2.0
 _NO_CANDIDATE = 0.003
+_STRAY_FRAME_LOG_ODDS, _TAIL_LOG_ODDS = 3.0, 1.0
+"""Added for a cut, or a gradual transition, at a video's very end. Chosen on clips cut from the validation videos."""
 _STUTTER_SECONDS, _JUMP_CUT = 2.0, CLASSES.index("jump_cut")
 _MOVING = [CLASSES.index(name) for name in ("jump_cut", "wipe", "slide", "zoom", "distort")]
 
@@ -64,12 +66,28 @@ def segments_of(scores: Scores, threshold: float = THRESHOLD) -> list[Segment]:
 
 def video_score(found: Sequence[Segment], scores: Scores) -> float:
     """The probability that a video with these candidates holds any transition."""
-    return round(scores.calibration.video(video_traits(found)), 4)
+    return round(scores.calibration.video(video_traits(found, scores)), 4)
 
 
-def video_traits(found: Sequence[Segment]) -> Traits:
-    """The surest candidate speaks for the video, since the others in a restless shot are no further evidence."""
-    return Traits(log_odds(max([_NO_CANDIDATE, *(segment.score or 0 for segment in found)])))
+def video_traits(found: Sequence[Segment], scores: Scores) -> Traits:
+    """The surest candidate speaks for the video, since the others in a restless shot are no further evidence.
+
+    One at an end counts for more: the model sees only one side of it, and that is where clips are badly cut.
+    """
+    strongest, times = log_odds(_NO_CANDIDATE), scores.times
+    for segment in found:
+        start, end = segment.frames
+        if end - start == 1:
+            bonus = _STRAY_FRAME_LOG_ODDS if start == 0 or end == len(times) - 1 else 0
+        else:
+            bonus = _TAIL_LOG_ODDS if _margin_seconds(times, start, end) < _EDGE_SECONDS else 0
+        strongest = max(strongest, log_odds(segment.score or 0) + bonus)
+    return Traits(strongest)
+
+
+def _margin_seconds(times: np.ndarray, start_frame: int, end_frame: int) -> float:
+    """From a span to the nearer end of its video."""
+    return float(min(times[start_frame] - times[0], times[-1] - times[end_frame]))
 
 
 def reaches_of(found: Sequence[Segment], scores: Scores) -> dict[int, tuple[float, float]]:
@@ -167,7 +185,7 @@ class _Finder:
         moves = float(totals[_MOVING].sum() / totals[1:].sum())
         traits = Traits(log_odds(raw_score), moves)
         if len(steps) > 1:
-            margin_seconds = min(self._times[start] - self._times[0], self._times[-1] - self._times[end])
+            margin_seconds = _margin_seconds(self._times, start, end)
             seconds = max(float(self._times[end] - self._times[start]), 0.01)
             traits = traits._replace(
                 log_seconds=math.log(seconds), cut_off=moves * bool(margin_seconds < _EDGE_SECONDS)

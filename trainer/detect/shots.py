@@ -3,20 +3,23 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from trainer.detect.blanks import THUMBNAIL, BlankFinder
+from trainer.detect.blanks import THUMBNAIL, BlankMeter, blanks
 from trainer.detect.clean import CAUTION, unclean_spans
-from trainer.detect.detection import Detection, Detector, Findings, FrameFeed, detect_in
+from trainer.detect.detection import Detection, Detector, Findings, examine_video
+from trainer.detect.feed import MeterMaker
 from trainer.detect.windows import Frame, Windowing, runs
 from transitions.errors import InputError
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size
+from transitions.threads import ONE_THREAD, Threads
 from transitions.video.container import name_of
-from transitions.video.reader import TimedFrame, VideoReader
+from transitions.video.reader import VideoReader
 
 # A detector's ends of a slow transition can be a few frames short, and a source must be clean.
 _CUT_MARGIN_SECONDS, _GRADUAL_MARGIN_SECONDS = 0.04, 0.2
@@ -45,24 +48,19 @@ class Survey:
     """PySceneDetect's, if it was asked."""
 
 
-def survey(path: Path | bytes, detector: Detector, windowing: Windowing, *, second_opinion: bool = False) -> Survey:
-    """Decodes the video at `path` once, for `detector` and all other measurements."""
-    times, is_damaged, blanks, cuts = [], [], BlankFinder(), []
+def survey(
+    video: Path | bytes, detector: Detector, windowing: Windowing, cores: int = 1, *, second_opinion: bool = False
+) -> Survey:
+    """Decodes the `video` once, for `detector` and all other measurements."""
+    meters: list[MeterMaker] = [lambda _: BlankMeter()]
+    if second_opinion:
+        from trainer.detect.second_opinion import cut_meter  # slow to import
 
-    def measure(timed: TimedFrame, frame: Frame) -> None:
-        times.append(frame.seconds)
-        is_damaged.append(timed.is_damaged)
-        blanks.push(frame.picture)
-
-    with VideoReader(path, draft=True) as reader:
-        observers = [measure]
-        if second_opinion:
-            from trainer.detect.second_opinion import Adaptive, adaptive_size  # slow to import
-
-            feed, adaptive = FrameFeed(reader, adaptive_size), Adaptive(min_shot_frames=1)
-            observers.append(lambda timed, frame: cuts.extend(adaptive.push(feed.convert(frame.number, timed))))
-        detection = detect_in(reader, detector, windowing, observers)
-    return Survey(detection, np.array([*times, detection.duration]), blanks.blanks(), np.array(is_damaged), cuts)
+        meters.append(cut_meter)
+    with VideoReader(video, draft=True) as reader, Threads(cores) as threads:
+        seen = examine_video(reader, detector, windowing, meters, threads)
+    cuts = list(chain.from_iterable(seen.readings[1])) if second_opinion else []
+    return Survey(seen.detection, seen.times, blanks(seen.readings[0]), seen.is_damaged, cuts)
 
 
 def shots_between(detection: Detection) -> Iterator[Stretch]:
@@ -96,17 +94,19 @@ class Mined(NamedTuple):
     damage: Sequence[str]
 
 
-def mine(video: Path | bytes, detector: Detector, windowing: Windowing, threshold: float = CAUTION) -> Mined:
+def mine(
+    video: Path | bytes, detector: Detector, windowing: Windowing, threshold: float = CAUTION, cores: int = 1
+) -> Mined:
     """What `detector` and PySceneDetect both find clean in the `video`, less blanks and damage."""
-    seen = survey(video, detector, windowing, second_opinion=True)
+    seen = survey(video, detector, windowing, cores, second_opinion=True)
     if seen.detection.problems:
         raise InputError(name_of(video), seen.detection.problems[0])
     return _between(seen, [*unclean_spans(seen.detection, threshold), *seen.second_cuts])
 
 
-def survey_with(video: Path | bytes, known: Detection) -> Survey:
+def survey_with(video: Path | bytes, known: Detection, cores: int = 1) -> Survey:
     """A survey of the `video` in which the transitions are the `known` ones. No detector has a say."""
-    seen = survey(video, _NoDetector(), Windowing())
+    seen = survey(video, _NoDetector(), Windowing(), cores)
     seconds = seen.detection.duration
     if known.duration and abs(known.duration - seconds) > max(1, 0.05 * known.duration):
         raise InputError(name_of(video), f"lasts {seconds:.1f} s, and its labels are for {known.duration:.1f} s")
@@ -134,6 +134,8 @@ class _NoDetector:
     def input_size(self, shown: Size) -> Size:
         return THUMBNAIL
 
-    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
-        deque(frames, maxlen=0)  # so that the observers see them
+    def examine(
+        self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
+    ) -> Findings:
+        deque(frames, maxlen=0)  # so that the meters see them
         return Findings([])

@@ -36,6 +36,10 @@ class ModelChoice:
         return "transnetv2" if (model_folder(self.model) / TRANSNET_FILE).is_file() else None
 
     @property
+    def _card_file(self) -> Path | None:
+        return None if self._peer else model_folder(self.model) / CARD_FILE
+
+    @property
     def slowness(self) -> float:
         """How many times the usual limit it may take over a video."""
         return 20 if self._peer == "transnetv2" else 1
@@ -43,7 +47,7 @@ class ModelChoice:
     @cached_property
     def vlm_card(self) -> VlmCard | None:
         prompt = {"prompt": read_text(Path(self.prompt_file), 2**20).strip()} if self.prompt_file else {}
-        path = None if self._peer else model_folder(self.model) / CARD_FILE
+        path = self._card_file
         if path and not path.exists():
             return self._released_card(path.parent, prompt)
         if path and isinstance(card := read_json(path), dict) and card.get("kind") == "vlm":
@@ -63,8 +67,7 @@ class ModelChoice:
 
     @property
     def scores_frames(self) -> bool:
-        path = None if self._peer else model_folder(self.model) / CARD_FILE
-        return bool(path and path.exists() and not self.vlm_card)
+        return bool(self._card_file and self._card_file.exists() and not self.vlm_card)
 
     @property
     def files(self) -> list[Path]:

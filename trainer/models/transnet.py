@@ -15,6 +15,7 @@ from trainer.detect.segments import THRESHOLD
 from trainer.detect.windows import Frame, Windowing, runs, span
 from transitions.errors import InputError
 from transitions.picture import Size, to_rgb
+from transitions.threads import ONE_THREAD, Threads
 
 _SIZE = Size(48, 27)
 _WINDOW_FRAMES, _CONTEXT_FRAMES = 100, 25
@@ -36,7 +37,9 @@ class TransNet:
     def input_size(self, shown: Size) -> Size:
         return Size(2 * _SIZE.width, 2 * _SIZE.height)  # so that colour, at half of this, is whole
 
-    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+    def examine(
+        self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
+    ) -> Findings:
         """Its windows are its own, since it was trained on those."""
         seen: list[Frame] = []
 

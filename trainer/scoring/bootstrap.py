@@ -2,7 +2,7 @@
 
 import numpy as np
 
-MEASURES = ("cl_f1", "tl_f1", "abe_mabe")
+MEASURES = {"cl_f1": "Segment F1", "tl_f1": "Frame F1", "abe_mabe": "Boundary error, s"}
 _DRAWS, _VIDEOS_DRAWN_AT_ONCE = 1000, 4_000_000
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from trainer.scoring.bootstrap import intervals_95
+from trainer.scoring.bootstrap import MEASURES, intervals_95
 from trainer.scoring.comparison import LENGTH_CLASSES
 from trainer.scoring.report import Report, shown
 from trainer.scoring.std import Scores
 from transitions.io.markup import latex_text, markdown_text
 
 Choice = TypeVar("Choice")
-MEASURES = {"cl_f1": "Segment F1", "tl_f1": "Frame F1", "abe_mabe": "Boundary error, s"}
 
 
 @dataclass(frozen=True)

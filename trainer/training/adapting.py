@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.detect.detection import FrameFeed
+from trainer.detect.feed import glimpses
 from trainer.detect.segments import segments_of
 from trainer.detect.windows import Windowing
 from trainer.models.compact.detector import CompactDetector
@@ -65,9 +65,9 @@ def segments_by_model(models: Sequence[Path], video: Path) -> list[list[Segment]
     detectors = [CompactDetector(model) for model in models]
     scorings = [detector.scoring(Windowing()) for detector in detectors]
     with VideoReader(video, draft=True) as reader:
-        for frame in FrameFeed(reader, detectors[0].input_size):
+        for glimpse in glimpses(reader, detectors[0].input_size)[1]:
             for scoring in scorings:
-                scoring.push(frame)
+                scoring.push(glimpse.frame)
     return [segments_of(scoring.finish()) for scoring in scorings]
 
 

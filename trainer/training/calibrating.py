@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trainer.detect.calibration import Calibration, Traits
-from trainer.detect.detection import Detector, FrameFeed
+from trainer.detect.detection import Detector, timed_detection
 from trainer.detect.scores import Scores
 from trainer.detect.segments import candidates, segments_of, video_traits
 from trainer.detect.windows import Windowing
 from trainer.scoring.comparison import toucher
 from trainer.scoring.mistakes import SLACK_SECONDS
 from transitions.labels import Segment, VideoLabels
-from transitions.video.reader import VideoReader
 
 _CLIP_SECONDS = 10
 
@@ -42,8 +41,7 @@ def outcomes_of(scores: Scores, labels: VideoLabels) -> list[Outcome]:
 
 
 def scores_of(video: Path | bytes, detector: Detector) -> Scores:
-    with VideoReader(video, draft=True) as reader:
-        scores = detector.examine(FrameFeed(reader, detector.input_size), Windowing(), []).scores
+    scores = timed_detection(video, detector, Windowing())[0].scores
     assert scores
     return scores
 
@@ -67,4 +65,4 @@ def _clips(scores: Scores, labels: VideoLabels) -> Iterator[tuple[Traits, bool]]
     for start, end in pairwise(edges.tolist()):
         clip = Segment(start_time=start, end_time=end)
         if true_in(clip) or not ignored(clip):
-            yield video_traits([each for each in found if each.touches(clip)]), true_in(clip) is not None
+            yield video_traits([each for each in found if each.touches(clip)], scores), true_in(clip) is not None

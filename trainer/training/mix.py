@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from trainer.detect.detection import FrameFeed
+from trainer.detect.feed import small_frames
 from trainer.models.examples import Example
 from trainer.training.labelled import LabelledVideos
 from transitions.errors import InputError, UsageError
@@ -113,9 +113,8 @@ class StoredSource:
     def _decode(self, piece: Piece, size: Size) -> Example:
         video = self._videos.describe(piece.video)
         with VideoReader(self._videos.video(piece.video), name=video.name, draft=True) as reader:
-            feed = FrameFeed(reader, lambda shown: size)
             timed = takewhile(lambda frame: frame.seconds < piece.end_seconds, reader.frames(piece.start_seconds))
-            frames = [feed.convert(0, frame) for frame in timed if frame.end_seconds > piece.start_seconds]
+            frames = list(small_frames((frame for frame in timed if frame.end_seconds > piece.start_seconds), size))
         if not frames:
             raise InputError(video.name, f"has no frame at {piece.start_seconds:.0f} s, which its labels say it has")
         times = [frame.seconds for frame in frames]

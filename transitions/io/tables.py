@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -75,6 +76,16 @@ def table_rows(
             if is_header(headings := [cell.strip() for cell in cells]):
                 return headings, rows(csv.reader(lines, delimiter=separator, skipinitialspace=True), number)
     raise NoHeader(file, "found no header row")
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON Lines file, with its line's number."""
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if text.strip():
+            try:
+                yield line, {**json.loads(text)}
+            except (ValueError, TypeError, RecursionError):
+                raise InputError(path, f'line {line} is not a JSON object, such as {{"path": "a.mp4"}}') from None
 
 
 @contextmanager

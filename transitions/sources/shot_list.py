@@ -1,6 +1,5 @@
 """Reads and writes shot lists: CSV or JSON Lines, with a path and perhaps two times in each row."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -9,9 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from transitions.errors import InputError
-from transitions.io.files import read_text
 from transitions.io.growing import beside
-from transitions.io.tables import UNKNOWN, Rows, at_line, column_of, parse_seconds, read_table
+from transitions.io.tables import UNKNOWN, Rows, at_line, column_of, json_lines, parse_seconds, read_table
 
 JSON_LIST_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"}) | JSON_LIST_SUFFIXES
@@ -119,13 +117,8 @@ def locate_listed(name: str, folder: Path) -> Path:
 
 def _json_rows(path: Path) -> Rows:
     column = cache(lambda key: column_of(key, _COLUMNS))
-    for line, text in enumerate(read_text(path).split("\n"), 1):
-        if not text.strip():
-            continue
-        try:
-            cells = {key: str(value) for key, value in json.loads(text).items() if value not in (None, "")}
-        except (ValueError, AttributeError, RecursionError):
-            raise InputError(path, f'line {line}: expected an object such as {{"path": "a.mp4"}}') from None
+    for line, values in json_lines(path):
+        cells = {key: str(value) for key, value in values.items() if value not in (None, "")}
         row = {column(key): cell for key, cell in cells.items()}
         if len(row) < len(cells):
             raise InputError(path, f"line {line}: two of its keys mean the same")

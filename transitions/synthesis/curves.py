@@ -1,6 +1,7 @@
 """Values for each frame of a track."""
 
 import math
+from collections.abc import Callable
 from random import Random
 
 import cv2
@@ -27,15 +28,14 @@ def swell(track: Track, span: range) -> np.ndarray:
     return curve
 
 
-def step(track: Track, span: range, rng: Random) -> np.ndarray:
+def step(track: Track, span: range, rng: Random, shape: Callable[[Track, range], np.ndarray] = rise) -> np.ndarray:
     """A change that arrives and stays, or one that was there and leaves."""
-    return rise(track, span) if rng.random() < 0.5 else 1 - rise(track, span)
+    return shape(track, span) if rng.random() < 0.5 else 1 - shape(track, span)
 
 
 def there_or_back(track: Track, span: range, rng: Random) -> np.ndarray:
     """A `step` for a camera, which may also start and stop dead."""
-    curve = rng.choice((rise, ramp))(track, span)
-    return curve if rng.random() < 0.5 else 1 - curve
+    return step(track, span, rng, rng.choice((rise, ramp)))
 
 
 def wander(track: Track, changes_per_second: float, rng: Random) -> np.ndarray:

@@ -1,28 +1,41 @@
 """Encodes stretches of a video as clips."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from transitions.errors import InputError, UsageError
 from transitions.picture import Size
+from transitions.threads import Threads
 from transitions.video.encoder import Encoding, VideoWriter, hdr_metadata
 from transitions.video.normalise import Normaliser, display_size, is_deep, own_colours
 from transitions.video.reader import TimedFrame, VideoReader, at_constant_rate
 from transitions.video.sound import SAMPLE_RATE, SoundReader, sound_tracks
 
 KEPT_SOUND_TAGS = ("language", "title", "handler_name")
+_LEAST_BATCH_FRAMES, _MOST_BATCHES = 100, 400
+"""Each batch opens the file anew."""
+_MOST_DECODED_TWICE = 0.25
 
 
 class ClipShape(NamedTuple):
     fps: float
     width: int
     height: int
+
+
+class ClipOrder(NamedTuple):
+    frames: range
+    start_seconds: float
+    target: Path
 
 
 @dataclass(frozen=True)
@@ -64,9 +77,14 @@ def parse_max_size(text: str | int | None) -> int | Size | None:
     return Size(width, height) if height else width
 
 
-def clip_frames(reader: VideoReader, clips: Iterable[range]) -> Iterator[tuple[TimedFrame, Iterator[TimedFrame]]]:
-    """For each of `clips`, which are in order: its first frame, and all its frames, to be used up before the next."""
-    frames, position = reader.frames(), 0
+def clip_frames(
+    reader: VideoReader, clips: Iterable[range], first_frame: int = 0, start_seconds: float = 0
+) -> Iterator[tuple[TimedFrame, Iterator[TimedFrame]]]:
+    """For each of `clips`, which are in order: its first frame, and all its frames, to be used up before the next.
+
+    Reading begins at `first_frame`, which is shown at `start_seconds`.
+    """
+    frames, position = reader.frames_from(start_seconds), first_frame
 
     def take(count: int) -> Iterator[TimedFrame]:
         taken = 0
@@ -90,21 +108,57 @@ def _at_rate(first: TimedFrame, frames: Iterator[TimedFrame], fps: Fraction) -> 
 
 
 def encode_clips(
-    video: Path | bytes, clips: Sequence[range], targets: Sequence[Path], form: ClipFormat, comment: str
+    video: Path | bytes, orders: Sequence[ClipOrder], form: ClipFormat, comment: str, cores: int, *, may_seek: bool
 ) -> list[ClipShape]:
-    """Writes the `clips` of the `video` as `targets`, in that `form`, with every sound track and the `comment`."""
-    shapes = []
+    """Writes clips of the `video` in that `form`, with every sound track and the `comment`.
+
+    The bytes are the same on any number of `cores`. Unless it `may_seek`, one reads the video from its start.
+    """
+    if not orders:
+        return []
+    with VideoReader(video) as reader, Threads(cores) as threads:
+        may_seek = may_seek and reader.can_seek()
+        open_sounds = [partial(SoundReader, video, track, reader.recordings(0)) for track in sound_tracks(video)]
+        batches = _batches(orders, reader) if may_seek else [orders]
+        encode = partial(_encode_batch, reader, open_sounds, form, comment, may_seek)
+        shapes = [threads.submit(encode, batch) for batch in batches]
+        return [shape for batch in shapes for shape in batch.result()]
+
+
+def _batches(orders: Sequence[ClipOrder], reader: VideoReader) -> list[list[ClipOrder]]:
+    """Clips to be read in one go. The next batch begins where a seek skips frames, or decodes few of them twice."""
+    keys = np.union1d(0, reader.frame_seconds().searchsorted(reader.frame_seconds(only_key_frames=True)))
+    batches, least_frames = [[orders[0]]], max(_LEAST_BATCH_FRAMES, orders[-1].frames.stop // _MOST_BATCHES)
+    for order in orders[1:]:
+        first_frame, stop_frame = batches[-1][0].frames.start, batches[-1][-1].frames.stop
+        frames_twice = stop_frame - keys[keys.searchsorted(order.frames.start, "right") - 1]
+        frames = stop_frame - first_frame
+        if frames - frames_twice >= least_frames and frames_twice <= _MOST_DECODED_TWICE * frames:
+            batches.append([])
+        batches[-1].append(order)
+    return batches
+
+
+def _encode_batch(
+    whole: VideoReader,
+    open_sounds: Sequence[Callable[[], SoundReader]],
+    form: ClipFormat,
+    comment: str,
+    seeks: bool,
+    orders: Sequence[ClipOrder],
+) -> list[ClipShape]:
+    shapes, start = [], (orders[0].frames.start, orders[0].start_seconds) if seeks else (0, 0.0)
     with ExitStack() as stack:
-        reader = stack.enter_context(VideoReader(video))
-        sounds = [stack.enter_context(SoundReader(video, track)) for track in sound_tracks(video)]
+        reader = stack.enter_context(whole.twin())
+        sounds = [stack.enter_context(open_sound()) for open_sound in open_sounds]
         tags = [{k: v for k, v in sound.stream.metadata.items() if k in KEPT_SOUND_TAGS} for sound in sounds]
-        for target, (first, frames) in zip(targets, clip_frames(reader, clips)):
-            deep, fps = is_deep(first.raw) and not form.sdr, form.fps or reader.fps
+        for order, (first, frames) in zip(orders, clip_frames(reader, (order.frames for order in orders), *start)):
+            deep, fps = is_deep(first.raw) and not form.sdr, form.fps or whole.fps
             size, colours = form.size_for(display_size(first)), own_colours(first.raw, deep)
             normalise = Normaliser(size, fit="pad", matrix=colours.matrix, deep=deep)
             next_sample = round(first.seconds * SAMPLE_RATE)
             with VideoWriter(
-                target,
+                order.target,
                 size,
                 fps,
                 form.encoding,

@@ -14,13 +14,12 @@ import numpy as np
 from transitions.errors import InputError
 from transitions.video.clips import KEPT_SOUND_TAGS
 from transitions.video.container import open_container
-from transitions.video.reader import VideoReader
+from transitions.video.reader import NEAR_SECONDS, VideoReader
 from transitions.video.sound import placed_packets, sound_tracks
 from transitions.video.timeline import packets_of
 
 # What players take in an MP4. Matroska holds any other.
 _MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3", "ac3", "eac3", "opus", "flac", "alac"}
-_NEAR_SECONDS = 1e-6
 
 
 class Run(NamedTuple):
@@ -46,12 +45,9 @@ class Copier:
 
     def __init__(self, video: Path | bytes, reader: VideoReader, times: np.ndarray) -> None:
         self._video, self._reader, self._times = video, reader, times
-        timeline = reader.timeline
-        if timeline.origin_ticks is None:
-            next(reader.frames())
-        seconds = (timeline.ticks - timeline.origin_ticks) * float(timeline.time_base)
-        numbers = np.searchsorted(times[:-1], seconds - _NEAR_SECONDS).clip(max=len(times) - 2)
-        self._frames = np.where(timeline.is_shown & (np.abs(times[numbers] - seconds) < _NEAR_SECONDS), numbers, -1)
+        timeline, seconds = reader.timeline, reader.packet_seconds()
+        numbers = np.searchsorted(times[:-1], seconds - NEAR_SECONDS).clip(max=len(times) - 2)
+        self._frames = np.where(timeline.is_shown & (np.abs(times[numbers] - seconds) < NEAR_SECONDS), numbers, -1)
         """By row, the frame that the packet shows, or -1."""
         keys = [*np.flatnonzero(timeline.is_key).tolist(), len(numbers)]
         self._gops = [gop for rows in pairwise(keys) if (gop := self._gop(range(*rows)))]

@@ -82,7 +82,7 @@ def display_size(frame: TimedFrame) -> Size:
     return Size(height, width) if _is_sideways(frame.raw) else Size(width, height)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)
 def _tone_mappers(thread: int, kind: tuple[object, ...]) -> list[Graph]:
     return []
 

@@ -19,6 +19,8 @@ from transitions.video.container import MAX_PIXELS, is_indexed, name_of, open_co
 from transitions.video.decoding import Decoding, TimedFrame
 from transitions.video.timeline import Recording, Timeline, packets_of, scan
 
+NEAR_SECONDS = 1e-6
+"""Times closer than this are one frame's."""
 _ALWAYS_SCANNED_BYTES = 32 * 2**20
 _KEPT_TIMELINES = 64
 _timelines: OrderedDict[object, Timeline] = OrderedDict()
@@ -109,10 +111,14 @@ class VideoReader:
     def duration_seconds(self) -> float:
         return self._seconds(self.timeline.end_ticks - self._origin_ticks)
 
-    def frame_seconds(self) -> np.ndarray:
+    def packet_seconds(self) -> np.ndarray:
+        """For each row of the timeline, when its frame is shown."""
+        return np.asarray((self.timeline.ticks - self._origin_ticks) * float(self.timeline.time_base))
+
+    def frame_seconds(self, *, only_key_frames: bool = False) -> np.ndarray:
         """When each frame is shown, without decoding them. Frames that damage has lost are among them."""
-        seconds = (self.timeline.ticks - self._origin_ticks) * float(self.timeline.time_base)
-        return np.sort(seconds[self.timeline.is_shown & (seconds >= 0)])
+        seconds, timeline = self.packet_seconds(), self.timeline
+        return np.sort(seconds[timeline.is_shown & (seconds >= 0) & (timeline.is_key | (not only_key_frames))])
 
     def recordings(self, start_seconds: float) -> list[Recording]:
         """What it takes to put the sound on the timeline, for reading from `start_seconds` on."""
@@ -135,6 +141,22 @@ class VideoReader:
             raise InputError(self.name, "no frame could be decoded")
         yield first
         yield from frames
+
+    def frames_from(self, frame_seconds: float) -> Iterator[TimedFrame]:
+        """From the very frame that is shown at that time."""
+        frames = self.frames(frame_seconds and frame_seconds + NEAR_SECONDS)
+        return dropwhile(lambda frame: frame.seconds < frame_seconds - NEAR_SECONDS, frames)
+
+    def twin(self) -> "VideoReader":
+        """Another reader of this video, for another thread. It shares the timeline."""
+        twin = VideoReader(self._source, name=self.name, strict=self._strict, draft=self._draft)
+        twin.timeline = self.timeline
+        return twin
+
+    def can_seek(self) -> bool:
+        """Whether a late key frame is reached without reading all that comes before it."""
+        with self.twin() as twin:
+            return twin._sought(int(np.flatnonzero(self.timeline.is_key).max(initial=0))) is not None
 
     def _seconds(self, ticks: int) -> float:
         return ticks * self.time_base.numerator / self.time_base.denominator
@@ -213,7 +235,14 @@ class VideoReader:
             self.damage.append(timeline.missing)
 
     def packets_from(self, row: int) -> Iterator[av.Packet]:
-        """The packets from that row of the timeline on. A seek counts only if it leads to that very packet."""
+        """The packets from that row of the timeline on."""
+        if (packets := self._sought(row)) is not None:
+            return packets
+        self._rewind()
+        return islice(packets_of(self.container, self._stream), row, None)
+
+    def _sought(self, row: int) -> Iterator[av.Packet] | None:
+        """None unless a seek leads to that very packet."""
         timeline = self.timeline
         position, size = timeline.positions[row], timeline.sizes[row]
         by_byte = self.container.format.name == "mpegts"
@@ -230,8 +259,7 @@ class VideoReader:
                 found = next((packet for packet in packets if (packet.pos or 0) >= position), None)
                 if found is not None and (found.pos, found.size) == (position, size):
                     return chain([found], packets)
-        self._rewind()
-        return islice(packets_of(self.container, self._stream), row, None)
+        return None
 
     def _report_damage(self, ticks: int) -> None:
         note = f"damaged data near {max(0, self._seconds(ticks)):.2f} s"

@@ -27,10 +27,13 @@ def sound_tracks(path: Path | bytes) -> list[int]:
 
 
 class SoundReader:
-    """Reads one of `sound_tracks`. Gaps and damaged packets are silence, so that whatever follows stays in sync."""
+    """Reads one of `sound_tracks`. Gaps and damaged packets are silence, so that whatever follows stays in sync.
 
-    def __init__(self, path: Path | bytes, track: int) -> None:
-        self._path, self._container = path, open_container(path)
+    A caller that has the video's `recordings` spares it finding them again.
+    """
+
+    def __init__(self, path: Path | bytes, track: int, recordings: list[Recording] | None = None) -> None:
+        self._path, self._container, self._recordings = path, open_container(path), recordings
         self.stream = next(stream for stream in self._container.streams.audio if stream.index == track)
         self._blocks: Iterator[tuple[int, np.ndarray]] | None = None
         self._unfinished: tuple[int, np.ndarray] | None = None
@@ -75,8 +78,9 @@ class SoundReader:
                 next_sample += block.samples
 
     def _frames(self, start_seconds: float) -> Iterator[tuple[av.AudioFrame, Recording]]:
-        with VideoReader(self._path) as video:
-            recordings = video.recordings(start_seconds)
+        if not (recordings := self._recordings):
+            with VideoReader(self._path) as video:
+                recordings = video.recordings(start_seconds)
         from_seconds = start_seconds - _WARM_UP_SECONDS
         with suppress(av.FFmpegError):  # the file ends early, which the picture's reader reports
             if from_seconds > 0 and len(recordings) == 1 and is_indexed(self._container):

@@ -15,6 +15,7 @@ from trainer.models.compact.passes import Scoring
 from trainer.models.compact.settings import ONNX_FILE, read_card
 from transitions.errors import InputError
 from transitions.picture import Size
+from transitions.threads import ONE_THREAD, Threads
 
 
 class CompactDetector:
@@ -39,12 +40,14 @@ class CompactDetector:
         inputs = network_inputs(np.stack([frame.picture for frame in frames]), fps, self.card)
         return np.asarray(self._session.run(None, {name: value[None] for name, value in inputs.items()})[0][0])
 
-    def scoring(self, windowing: Windowing) -> Scoring:
+    def scoring(self, windowing: Windowing, threads: Threads = ONE_THREAD) -> Scoring:
         """Starts on a video whose frames are to be pushed one by one."""
-        return Scoring(self.probabilities, self.card, windowing)
+        return Scoring(self.probabilities, self.card, windowing, threads)
 
-    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
-        scoring = self.scoring(windowing)
+    def examine(
+        self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
+    ) -> Findings:
+        scoring = self.scoring(windowing, threads)
         for frame in frames:
             scoring.push(frame)
         return self.findings(scoring.finish())

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from trainer.detect.scores import CLASSES, CUTS, GRADUALS, Scores
 from trainer.detect.windows import Frame, Window, Windower, Windowing, runs
 from trainer.models.compact.settings import ModelCard
 from transitions.picture import mean_difference, planes
+from transitions.threads import ONE_THREAD, Threads
 
 Network = Callable[[Sequence[Frame]], np.ndarray]
 
@@ -26,12 +28,12 @@ _BLANK_SPREAD_LEVELS, _STILL_LEVELS = 2.5, 1.0
 class _Pass:
     """Runs the network in sliding windows over frames that are at most `max_fps` to a second."""
 
-    def __init__(self, network: Network, max_fps: float, windowing: Windowing) -> None:
+    def __init__(self, network: Network, max_fps: float, windowing: Windowing, threads: Threads) -> None:
         self._network, self._step_seconds, self._windower = network, 1 / max_fps - 1e-4, Windower(windowing)
         self._last_seconds = -np.inf
         self._numbers = array("q")
-        self._answers: list[np.ndarray] = []
-        self._answered = 0
+        self._answers: list[Future[np.ndarray]] = []
+        self._answered, self._threads = 0, threads
 
     def push(self, frame: Frame, is_needed: bool = False) -> None:
         if is_needed or frame.seconds - self._last_seconds >= self._step_seconds:
@@ -43,24 +45,27 @@ class _Pass:
         if window:
             unanswered = self._numbers[self._answered]
             own = [each.number >= unanswered and each.seconds <= window.own_end_seconds for each in window.frames]
-            self._answers.append(self._network(window.frames)[own])
+            self._answers.append(self._threads.submit(lambda frames: self._network(frames)[own], window.frames))
             self._answered += sum(own)
+            wait(
+                self._answers[-2 * self._threads.count - 1 : -2 * self._threads.count]
+            )  # so that windows do not pile up
 
     def finish(self, last: Frame) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the frames that it saw, and its probabilities for the step into each."""
         if self._numbers[-1] != last.number:
             self.push(last, is_needed=True)
         self._examine(self._windower.finish())
-        return np.array(self._numbers), np.concatenate(self._answers)
+        return np.array(self._numbers), np.concatenate([answer.result() for answer in self._answers])
 
 
 class Scoring:
     """Takes one video's frames in order. It holds a window of small pictures, and a few numbers for each frame."""
 
-    def __init__(self, network: Network, card: ModelCard, windowing: Windowing) -> None:
+    def __init__(self, network: Network, card: ModelCard, windowing: Windowing, threads: Threads = ONE_THREAD) -> None:
         self._card, slow_fps = card, card.architecture.slow_fps
-        self._main = _Pass(network, card.architecture.max_fps, windowing)
-        self._slow = _Pass(network, slow_fps, _SLOW_WINDOWS) if slow_fps else None
+        self._main = _Pass(network, card.architecture.max_fps, windowing, threads)
+        self._slow = _Pass(network, slow_fps, _SLOW_WINDOWS, threads) if slow_fps else None
         self._times, self._differences, self._spreads = array("d"), array("f"), array("f")
         self._last: Frame | None = None
 

@@ -20,6 +20,7 @@ from trainer.models.vlm.settings import VlmCard
 from transitions.errors import EngineError
 from transitions.labels import Segment
 from transitions.picture import Size, resize, size_of
+from transitions.threads import ONE_THREAD, Threads
 
 
 class VlmDetector:
@@ -42,7 +43,9 @@ class VlmDetector:
     def input_size(self, shown: Size) -> Size:
         return self._card.frame_size(shown)
 
-    def examine(self, frames: Iterable[Frame], windowing: Windowing, problems: list[str]) -> Findings:
+    def examine(
+        self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
+    ) -> Findings:
         waiting, merger, found = windows(frames, windowing), Merger(), []
         while group := list(islice(waiting, self._windows_per_batch)):
             for window, text in zip(group, self.answers([window.frames for window in group])):
