@@ -23,7 +23,7 @@ import engine
 WORK = Path(sys.argv[1])
 CLIPS, WORKERS = int(sys.argv[2]) if sys.argv[2:] else 200_000, sys.argv[3] if sys.argv[3:] else "2"
 TINY = {
-    "shots": {"per_video": [2, 2], "single_shot_share": 0.5, "max_seconds": 0.3},
+    "shots": {"per_video": [2, 2], "single_shot_share": 0.5, "max_seconds": 0.12},
     "patterns": {"montage": {"share": 0}},
 }
 
@@ -35,7 +35,7 @@ class Sample(NamedTuple):
 
 
 def make_manifest(rows: int) -> Path:
-    """Each clip is a file of its own, of about 10 frames. Rows past the last clip name files that do not exist."""
+    """Each clip is a file of its own, of a few frames. Rows past the last clip name files that do not exist."""
     names = [f"clips/{number // 1000}/{number % 1000}.mp4" for number in range(rows)]
     if not (WORK / names[CLIPS - 1]).exists():
         made = engine.synth(

@@ -27,7 +27,7 @@ from transitions.dataset.part import Part
 from transitions.dataset.reader import Layout
 from transitions.errors import InputError, UsageError
 from transitions.io.config import validate
-from transitions.io.folders import SPLIT_FILE, Claim, claimed
+from transitions.io.folders import SPLIT_FILE, Claim, claimed, stored_settings
 from transitions.io.outputs import Outputs
 from transitions.io.storage import local_path
 from transitions.synthesis.synthesiser import parse_fps
@@ -63,8 +63,8 @@ def split(
     max_size: str | int | None = None,
     fps: str | float | Fraction | None = None,
     sdr: bool = False,
-    crf: int = 17,
-    x264_preset: str = "veryfast",
+    crf: int | None = None,
+    x264_preset: str | None = None,
     format: Layout = "files",
     shard_mb: float = 1000,
     model: str | Path | None = None,
@@ -91,8 +91,10 @@ def split(
         max_size: Shrink larger video: to that shorter side, such as 720, or into a box, such as "1280x720".
         fps: Give the clips this constant rate, by dropping or repeating frames.
         sdr: Make 10-bit video 8-bit, and tone-map HDR.
-        crf: x264's quality; 0 is lossless, and each 6 more about halves the size.
-        x264_preset: A slower one gives smaller files.
+        crf: x264's quality; 0 is lossless, and each 6 more about halves the size. By default a constant
+            quantiser, which is as faithful as 17 and twice as fast, for somewhat larger files.
+        x264_preset: A slower one gives smaller files. Where only one of these two is given, the other is 17 or
+            "veryfast".
         format: "files" for loose clips, or "shards" for WebDataset tars.
         shard_mb: The size at which a shard is closed.
         model: A trained model's folder, "scenedetect" or "transnetv2"; by default the bundled detector.
@@ -113,7 +115,7 @@ def split(
         raise UsageError("the format is files or shards, and a shard's size is above 0")
     if (copy and (max_size or fps or sdr)) or (detections and model):
         raise UsageError("--copy takes no --max-size, --fps or --sdr, and --detections takes no --model")
-    encoding = validate(Encoding, {"crf": crf, "x264_preset": x264_preset}, "encoding")
+    encoding = _encoding_for(local_path(out), crf, x264_preset)
     form = ClipFormat(encoding, parse_max_size(max_size), None if fps is None else parse_fps(fps), sdr)
     folder, choice, share = (
         local_path(out),
@@ -162,6 +164,16 @@ def split(
         found = {name: _located(state, name) for name in done}
     is_complete = not tally.counts["failed"] and not tally.counts["damaged"]
     return SplitResult(found, tally.skipped, is_complete, tally.counts, dict(totals))
+
+
+def _encoding_for(folder: Path, crf: int | None, x264_preset: str | None) -> Encoding:
+    """With neither given, a `folder` of clips goes on as it began."""
+    if crf is None and x264_preset is None:
+        stored = stored_settings(folder / SPLIT_FILE)
+        values = {name: stored.get(name) for name in Encoding.model_fields}
+    else:
+        values = {"crf": 17 if crf is None else crf, "x264_preset": x264_preset or "veryfast"}
+    return validate(Encoding, values, "encoding")
 
 
 def _require_outside(corpus: Corpus, folder: Path) -> None:

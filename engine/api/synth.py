@@ -74,7 +74,7 @@ def synth(
         seed: Another gives other videos, and holds other sources out.
         size: Of the frames, as "640x360" or (width, height), with even sides. Time and disk grow with the area.
         fps: A number, or a fraction such as "30000/1001".
-        crf: x264's quality, where 0 is lossless; by default a constant quantiser, which is faster.
+        crf: x264's quality, where 0 is lossless; by default the preset's quantisers, which is faster.
         x264_preset: A stock preset, such as "fast": smaller files for several times the CPU time.
         audio: Carry the shots' sound over.
         val_fraction: The share of the videos, and of the source videos, that goes to the val split.

@@ -73,8 +73,8 @@ def detect(**settings: Any) -> None:
 @click.option("--max-size", metavar="SIZE", help="Shrink to this shorter side, such as 720, or box, such as 1280x720.")
 @click.option("--fps", metavar="RATE", help="Give the clips this constant frame rate.")
 @click.option("--sdr", is_flag=True, help="Make 10-bit video 8-bit, and tone-map HDR.")
-@click.option("--crf", default=17, help="x264 quality; 0 is lossless.")
-@click.option("--x264-preset", default="veryfast")
+@click.option("--crf", type=int, help="x264 quality; 0 is lossless.  [default: a constant quantiser, as good as 17]")
+@click.option("--x264-preset", help="A stock x264 preset, such as veryfast, for smaller files.")
 @click.option(
     "--format",
     type=click.Choice(["files", "shards"], case_sensitive=False),

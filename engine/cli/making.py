@@ -30,7 +30,7 @@ from engine.cli import options
 @click.option("--seed", default=0)
 @click.option("--size", default="640x360", metavar="WxH")
 @click.option("--fps", default="25", metavar="RATE")
-@click.option("--crf", type=int, help="x264 quality; 0 is lossless.  [default: a constant quantiser, about 46 dB]")
+@click.option("--crf", type=int, help="x264 quality; 0 is lossless.  [default: the preset's quantisers]")
 @click.option("--x264-preset", help="A stock x264 preset, such as fast, for smaller files.")
 @click.option("--audio", is_flag=True, help="Carry the shots' sound over.")
 @click.option("--val-fraction", default=0.0, help="Share of videos, and of source files, kept for validation.")

@@ -1,12 +1,14 @@
 """What a synthesis job will make, and what it will cost."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from tqdm import tqdm
 
+from transitions.sources.library import Reading
 from transitions.synthesis.plan import Plan
 
 
@@ -52,6 +54,17 @@ class PlanStatistics:
         lines += ["", f"{'Effect':<20}{'count':>10}{'share':>9}"]
         lines += [f"{name:<20}{count:>10,}{count / joins:>9.2%}" for name, count in self.effects.most_common()]
         return "\n".join(lines)
+
+
+def decoding_seconds(trial: Sequence[Reading], scale: float, footage_frames: int, cached_share: float) -> float:
+    """For `scale` times as many videos as the `trial`. A frame that the cache keeps is decoded only once."""
+    decoded_frames = sum(each.decoded_frames for each in trial)
+    if not decoded_frames:
+        return 0
+    wanted_frames = scale * sum(each.frames for each in trial)
+    distinct_frames = footage_frames * -math.expm1(-wanted_frames / footage_frames)  # shots are drawn at random
+    missed_frames = wanted_frames - cached_share * (wanted_frames - distinct_frames)
+    return missed_frames * sum(each.decoding_seconds for each in trial) / decoded_frames
 
 
 @dataclass(frozen=True)

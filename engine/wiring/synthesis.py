@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import gettempdir
 from typing import NamedTuple
 
 from engine.jobs.progress import log_skipped
 from engine.jobs.run import Job, Task, results
-from engine.reports.forecast import Forecast, PlanStatistics
+from engine.reports.forecast import Forecast, PlanStatistics, decoding_seconds
 from engine.wiring.footage import Footage
 from transitions.dataset.part import Part
 from transitions.dataset.record import Sample
@@ -22,11 +23,12 @@ from transitions.dataset.writer import DatasetWriter, shard_name
 from transitions.errors import EngineError, InputError, UsageError, log
 from transitions.io.storage import is_remote, nearest_existing, remove
 from transitions.sources.cache import DiskCache
+from transitions.sources.library import Reading
 from transitions.synthesis.planner import Planner
 from transitions.synthesis.synthesiser import Made, Synthesiser
 from transitions.video.encoder import Encoding
 
-_TRIAL_VIDEOS = 8
+_LEAST_TRIAL_VIDEOS, _MOST_TRIAL_VIDEOS, _TRIAL_SHARE = 8, 48, 0.1
 _TRIAL_CACHE_SHARE = 0.02
 _PLANS_FOR_FORECAST = 300
 _PLANS_PER_TASK = 5000
@@ -62,6 +64,7 @@ class _Request(NamedTuple):
 class _Timed(NamedTuple):
     made: Made[Sample]
     seconds: float
+    reading: Reading
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,16 @@ class Maker:
     audio: bool
 
     def __call__(self, request: _Request) -> _Timed:
-        started = time.perf_counter()
-        self.synthesiser.library.cache.limit_bytes = request.cache_bytes
+        started, library = time.perf_counter(), self.synthesiser.library
+        library.cache.limit_bytes, library.reading = request.cache_bytes, Reading()
         made = self.synthesiser.sample(request.number, self.encoding, self.audio, len(request.failures))
         made.skipped.extend(request.failures)
-        return _Timed(made, time.perf_counter() - started)
+        return _Timed(made, time.perf_counter() - started, library.reading)
+
+
+def _trial_videos(videos: int) -> int:
+    """Shots differ severalfold in their cost, so a long job is worth a longer trial."""
+    return min(videos, _MOST_TRIAL_VIDEOS, max(_LEAST_TRIAL_VIDEOS, round(_TRIAL_SHARE * videos)))
 
 
 def _count_plans(planner: Planner, numbers: range) -> PlanStatistics:
@@ -98,7 +106,7 @@ class SynthJob:
 
     def dry_run(self) -> SynthResult:
         log_skipped(self._footage.skipped, _SKIPS_TO_SHOW)
-        trial = [timed for _, timed in self._make(map(_Request, range(min(self._n, _TRIAL_VIDEOS))), None)]
+        trial = [timed for _, timed in self._make(map(_Request, range(_trial_videos(self._n))), None)]
         starts = range(0, self._n, _PLANS_PER_TASK)
         tasks = (Task(f"plan {start} and on", range(self._n)[start:][:_PLANS_PER_TASK]) for start in starts)
         statistics = PlanStatistics()
@@ -106,7 +114,9 @@ class SynthJob:
             Job(partial(_count_plans, self._planner), tasks, in_order=True, is_heavy=True), self._workers
         ):
             statistics.add(part)
-        forecast = self._forecast(trial, self._n, statistics)
+        forecast = self._forecast(
+            trial, self._n, statistics, Path(gettempdir()) if is_remote(self._folder) else self._folder
+        )
         skipped = {error.file: error.reason for error in self._footage.skipped}
         return SynthResult(self._folder, 0, forecast, skipped, statistics.report(self._planner.fps))
 
@@ -134,9 +144,9 @@ class SynthJob:
         try:
             with closing(self._make(requests, remaining)) as videos:
                 # The first videos double as the trial from which the rest is forecast.
-                trial = list(islice(videos, _TRIAL_VIDEOS))
+                trial = list(islice(videos, _trial_videos(remaining)))
                 forecast = self._admit([timed for _, timed in trial], remaining, writer.scratch) if trial else None
-                for request, (made, _) in chain(trial, videos):
+                for request, (made, _, _) in chain(trial, videos):
                     log_skipped(writer.skip(made.skipped, save=True), _SKIPS_TO_SHOW)
                     writer.open(request.shard).add(made.video)
                     if request.number == missing[request.shard][-1]:
@@ -195,12 +205,20 @@ class SynthJob:
                     missing[name] = numbers[len(shard.rows) :]
         return missing
 
-    def _forecast(self, trial: Sequence[_Timed], videos: int, statistics: PlanStatistics) -> Forecast:
+    def _forecast(self, trial: Sequence[_Timed], videos: int, statistics: PlanStatistics, scratch: Path) -> Forecast:
+        """It also gives the cache half of the room that the videos will leave in `scratch`."""
         scale = videos * statistics.mean_frames / sum(timed.made.record.frames for timed in trial)
-        size_bytes = sum(len(t.made.video.mp4) + len(t.made.video.json) + _TAR_BYTES_PER_SAMPLE for t in trial)
-        seconds = sum(timed.seconds for timed in trial) / min(self._workers, videos)
+        size_bytes = scale * sum(len(t.made.video.mp4) + len(t.made.video.json) + _TAR_BYTES_PER_SAMPLE for t in trial)
+        self._allow_cache(max(0, self._spare_bytes(scratch, size_bytes)) / 2, videos)
+        footage_bytes = 1 + self._footage_frames * self._library.size.width * self._library.size.height * 1.5
+        cached_share = min(1, self._cache_bytes_per_worker * self._workers / footage_bytes)
+        seconds = scale * sum(timed.seconds - timed.reading.decoding_seconds for timed in trial)
+        seconds += decoding_seconds([timed.reading for timed in trial], scale, self._footage_frames, cached_share)
         free_bytes = None if is_remote(self._folder) else self._free_bytes(self._folder)
-        return Forecast(videos, seconds * scale, round(size_bytes * scale), free_bytes)
+        return Forecast(videos, seconds / min(self._workers, videos), round(size_bytes), free_bytes)
+
+    def _spare_bytes(self, scratch: Path, videos_bytes: float) -> float:
+        return self._free_bytes(scratch) - (0 if is_remote(self._folder) else videos_bytes * _DISK_MARGIN)
 
     def _free_bytes(self, folder: Path) -> int:
         """This part's share of them."""
@@ -210,20 +228,19 @@ class SynthJob:
     def _sampled_statistics(self) -> PlanStatistics:
         return _count_plans(self._planner, range(min(self._n, _PLANS_FOR_FORECAST)))
 
+    @cached_property
+    def _footage_frames(self) -> int:
+        return sum(shot.frames_at(self._planner.fps) if shot.kind == "video" else 1 for shot in self._footage.shots)
+
     def _admit(self, trial: Sequence[_Timed], videos: int, scratch: Path) -> Forecast:
-        """Refuses a job that cannot fit, and gives the cache half of the room that is left."""
-        forecast = self._forecast(trial, videos, self._sampled_statistics)
+        """Refuses a job that cannot fit."""
+        forecast = self._forecast(trial, videos, self._sampled_statistics, scratch)
         log.info("%s", forecast)
-        spare_bytes = self._free_bytes(scratch) - (0 if is_remote(self._folder) else forecast.disk_bytes * _DISK_MARGIN)
-        if spare_bytes < 0:
+        if self._spare_bytes(scratch, forecast.disk_bytes) < 0:
             raise EngineError(f"the job does not fit in {self._folder}; lower --n or --size, or choose another --out")
-        self._allow_cache(spare_bytes / 2, videos)
         return forecast
 
     def _allow_cache(self, room_bytes: float, videos: int) -> None:
         """Storing frames pays only if they will be used again."""
-        footage_frames = sum(
-            shot.frames_at(self._planner.fps) if shot.kind == "video" else 1 for shot in self._footage.shots
-        )
-        if videos * self._sampled_statistics.mean_frames > footage_frames:
+        if videos * self._sampled_statistics.mean_frames > self._footage_frames:
             self._cache_bytes_per_worker = int(min(self._cache_limit_bytes, room_bytes) / self._workers)

@@ -90,7 +90,7 @@ def _open_synthesis(settings: Synthesis, model_size: Size, seed: int, cache: Mem
     size = parse_size(settings.size) if settings.size else model_size
     synthesiser = Synthesiser(preset, footage.shots, size, fps, effects=settings.effects, seed=seed, cache=cache)
     fingerprints = {each for shot in footage.shots for each in (shot.fingerprint, shot.source)}
-    identity = digest([footage.identity, preset.model_dump()])
+    identity = digest([footage.identity, preset.model_dump(exclude={"quantiser"})])  # nothing is encoded
     amount = f"Synthesis from {len(footage.shots):,} shots" if footage.shots else "Synthesis from built-in scenes"
     return OpenSource(SynthesisSource(synthesiser), fingerprints, identity, amount)
 

@@ -266,7 +266,7 @@ def test_damage_is_never_clean(here, run, whole):
 
 @pytest.mark.parametrize("size", ["360x640", "64x36"])
 def test_a_stock_preset_gives_the_same_bytes_with_any_number_of_workers(here, size):
-    assert "cpu-independent=1" in encoder.Encoding(crf=20).x264_options()["x264-params"]
+    assert "cpu-independent=1" in encoder.Encoding(crf=20).x264_options(encoder.QUICK)["x264-params"]
     options = {"size": size, "x264_preset": "veryfast", "crf": 20, "config": {"shots": {"max_seconds": 0.6}}}
     one, two = (engine.synth(4, out=f"d{workers}", workers=workers, **options).folder for workers in (1, 2))
     assert [record.mp4_sha256 for record in read_records(one)] == [record.mp4_sha256 for record in read_records(two)]

@@ -1,7 +1,9 @@
 """Serves any shot's frames at one size and rate."""
 
+import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from random import Random
@@ -21,11 +23,22 @@ _CHUNK_BYTES = 6 * 2**20
 _MAX_CHUNK_FRAMES = 128
 
 
+@dataclass
+class Reading:
+    """What footage has cost."""
+
+    frames: int = 0
+    decoded_frames: int = 0
+    """Those of `frames` that the cache did not have."""
+    decoding_seconds: float = 0.0
+
+
 class Library:
     """Pictures may be shared with the cache: copy one before drawing on it."""
 
     def __init__(self, size: Size, fps: Fraction, cache: MemoryCache) -> None:
         self.size, self.fps, self.cache = size, fps, cache
+        self.reading = Reading()
         self._chunk_frames = min(max(1, _CHUNK_BYTES // (size.width * size.height * 3 // 2)), _MAX_CHUNK_FRAMES)
 
     def pictures(self, shot: Shot, frames: Iterable[int], seed: int) -> Iterator[Picture]:
@@ -76,16 +89,20 @@ class Library:
             number = yield pictures
             first = number * self._chunk_frames
             count = min(self._chunk_frames, shot.frames_at(self.fps) - first)
+            self.reading.frames += count
             key = f"{shot.fingerprint}-{self.size}-{float(self.fps)}-{shot.start_seconds}-{first}-{count}"
             if (cached := self.cache.get(key)) is not None:
                 pictures = list(np.reshape(cached, (count, -1, self.size.width)))
                 continue
+            started = time.perf_counter()
             if decoder is None or decoder_chunk != number:
                 decoder = self._decode(shot, first)
             pictures, decoder_chunk = list(islice(decoder, count)), number + 1
             if len(pictures) < count:
                 raise InputError(str(shot.path), f"ends before {shot.end_seconds:g} s, where its shot should end")
             self.cache.put(key, pictures)
+            self.reading.decoded_frames += count
+            self.reading.decoding_seconds += time.perf_counter() - started
 
     def _decode(self, shot: Shot, first_frame: int) -> Iterator[Picture]:
         assert shot.path

@@ -97,11 +97,15 @@ def _repeated(pictures: Iterable[Picture], shown: np.ndarray) -> Iterator[Pictur
         yield from [picture] * times
 
 
+def small_picture_steps(size: Size, usual_side: int) -> float:
+    """How much finer to quantise. In a small picture a block covers more of the scene, and so does more harm."""
+    return 2.5 * max(0, math.log2(usual_side / min(size)))
+
+
 def _through_codec(pictures: Iterable[Picture], damage: Treatment, size: Size, fps: Fraction) -> Iterator[Picture]:
     """A starved H.264 encode. Its key frames fall anywhere, and each renews the picture with a visible pulse."""
     rng = Random(damage.seed)
-    # In a small picture a block covers more of the scene, so the same quantiser does more harm.
-    crf = 28 + 18 * damage.amount - 2.5 * max(0, math.log2(180 / min(size)))
+    crf = 28 + 18 * damage.amount - small_picture_steps(size, 180)
     tools = [
         f"keyint={round(8 * 7 ** rng.random())}",
         f"ipratio={rng.uniform(1.2, 2.4):.2f}",

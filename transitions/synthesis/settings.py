@@ -46,6 +46,7 @@ Seconds = Annotated[float, Field(ge=0, le=120, strict=True)]
 SecondsRange = Annotated[tuple[Seconds, Seconds], AfterValidator(_ordered)]
 Quantiles = Annotated[list[tuple[Share, Seconds]], AfterValidator(_rising)]
 _ShotCount = Annotated[int, Field(ge=1, le=200, strict=True)]
+_Quantiser = Annotated[int, Field(ge=1, le=51, strict=True)]
 _Zoom = Annotated[float, Field(gt=1, le=4)]
 
 
@@ -105,6 +106,7 @@ class Settings(Section):
     layers: dict[str, Chance]
     patterns: dict[str, Chance] = {}
     finishes: dict[str, Chance] = {}
+    quantiser: Annotated[tuple[_Quantiser, _Quantiser], AfterValidator(_ordered)] | None = None
 
     def happens(self, pattern: str, rng: Random) -> bool:
         return pattern in self.patterns and rng.random() < self.patterns[pattern].share

@@ -12,6 +12,7 @@ from transitions.picture import Picture, Size
 from transitions.sources.cache import MemoryCache
 from transitions.sources.library import Library
 from transitions.sources.shot import Shot
+from transitions.synthesis.finishes import small_picture_steps
 from transitions.synthesis.plan import Clip, Plan
 from transitions.synthesis.planner import Planner
 from transitions.synthesis.renderer import Rendering
@@ -20,9 +21,10 @@ from transitions.synthesis.settings import Settings
 from transitions.synthesis.soundtrack import soundtrack
 from transitions.version import code_version
 from transitions.video.container import MAX_PIXELS
-from transitions.video.encoder import Encoding, encode
+from transitions.video.encoder import QUICK, Encoding, encode
 
 _MAX_ATTEMPTS = 200
+_GOLDEN_SHARE = 0.6180339887
 Result = TypeVar("Result")
 
 
@@ -73,6 +75,7 @@ class Synthesiser:
         sampler = EffectSampler(settings.transitions, effects, custom_effects, seed)
         self.planner = Planner(settings, sampler, shots, fps, seed, val_fraction)
         self.library = Library(size, fps, cache or MemoryCache(0))
+        self._quantisers = settings.quantiser
 
     def key(self, index: int) -> str:
         return f"{self.planner.split_of(index)}-s{self.planner.seed}-{index:08d}"
@@ -94,11 +97,20 @@ class Synthesiser:
     def pictures(self, index: int) -> Made[list[Picture]]:
         return self.make(index, list)
 
+    def quantiser(self, index: int) -> int:
+        """Videos that follow each other cover the range evenly, so that a few of them foretell the size of all."""
+        if not self._quantisers:
+            return QUICK.quantiser
+        low, high = self._quantisers
+        drawn = low + int((high + 1 - low) * (index * _GOLDEN_SHARE % 1))
+        return max(min(low, QUICK.quantiser), round(drawn - small_picture_steps(self.library.size, 360)))
+
     def sample(self, index: int, encoding: Encoding, audio: bool, first_attempt: int = 0) -> Made[Sample]:
         size, fps = self.library.size, self.library.fps
 
         def to_mp4(rendering: Rendering) -> bytes:
-            return encode(rendering, size, fps, encoding, soundtrack(rendering.plan, fps) if audio else None)
+            sound = soundtrack(rendering.plan, fps) if audio else None
+            return encode(rendering, size, fps, encoding, sound, QUICK._replace(quantiser=self.quantiser(index)))
 
         made = self.make(index, to_mp4, first_attempt)
         return Made(Sample.of(self.key(index), made.video, made.record), made.record, made.skipped)

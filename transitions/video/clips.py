@@ -15,7 +15,7 @@ import numpy as np
 from transitions.errors import InputError, UsageError
 from transitions.picture import Size
 from transitions.threads import Threads
-from transitions.video.encoder import Encoding, VideoWriter, hdr_metadata
+from transitions.video.encoder import Encoding, Tuning, VideoWriter, hdr_metadata
 from transitions.video.normalise import Normaliser, display_size, is_deep, own_colours
 from transitions.video.reader import TimedFrame, VideoReader, at_constant_rate
 from transitions.video.sound import SAMPLE_RATE, SoundReader, sound_tracks
@@ -139,6 +139,13 @@ def _batches(orders: Sequence[ClipOrder], reader: VideoReader) -> list[list[Clip
     return batches
 
 
+def _tuning(size: Size, deep: bool) -> Tuning:
+    """As faithful as x264's `veryfast` at CRF 17, in under half its time."""
+    quantiser = round(np.interp(min(size), (360, 720), (20, 18)))
+    # With 10 bits, x264's scale of quantisers starts 12 steps finer.
+    return Tuning("superfast", "subme=2:b-adapt=0:weightp=0", quantiser + 12 * deep)
+
+
 def _encode_batch(
     whole: VideoReader,
     open_sounds: Sequence[Callable[[], SoundReader]],
@@ -162,6 +169,7 @@ def _encode_batch(
                 size,
                 fps,
                 form.encoding,
+                tuning=_tuning(size, deep),
                 sound_tracks=tags,
                 time_base=None if form.fps else reader.time_base,
                 colours=colours,

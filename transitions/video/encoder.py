@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import av
 import cv2
@@ -16,13 +16,22 @@ from transitions.picture import Picture, Size
 from transitions.video.normalise import LIMITED_RANGE, PICTURE_COLOURS, Colours
 from transitions.video.sound import SAMPLE_RATE
 
-# x264's fastest preset, plus the few tools that save the most bytes for their time.
-_TUNED_TOOLS = "cabac=1:deblock=0,0:subme=1:bframes=3"
-_DEFAULT_QUANTISER = 20
 _AVX512 = 13
 """OpenCV's CPU_AVX_512F."""
 # With AVX-512, x264's bytes vary from run to run at some frame sizes, and it is no faster.
 REPEATABLE_X264 = ["cpu-independent=1", "asm=avx2"] if cv2.checkHardwareSupport(_AVX512) else ["cpu-independent=1"]
+
+
+class Tuning(NamedTuple):
+    """How to encode where the user has not said."""
+
+    preset: str
+    tools: str
+    quantiser: int
+
+
+QUICK = Tuning("ultrafast", "deblock=0,0:subme=1:bframes=3", 20)
+"""x264's fastest preset, plus the few tools that save the most bytes for their time."""
 
 
 class Encoding(Section):
@@ -31,13 +40,13 @@ class Encoding(Section):
     crf: Annotated[int, Field(ge=0, le=51)] | None = None
     x264_preset: Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow"] | None = None
 
-    def x264_options(self, more: Sequence[str] = ()) -> dict[str, str]:
+    def x264_options(self, tuning: Tuning, more: Sequence[str] = ()) -> dict[str, str]:
         # A key frame at each cut would mark it for anyone who reads the bit stream.
         tools = ["scenecut=0", *REPEATABLE_X264, *more]
         if not self.x264_preset:
-            tools.append(_TUNED_TOOLS)
-        rate = {"qp": str(_DEFAULT_QUANTISER)} if self.crf is None else {"crf": str(self.crf)}
-        return {"preset": self.x264_preset or "ultrafast", "x264-params": ":".join(tools), **rate}
+            tools.append(tuning.tools)
+        rate = {"qp": str(tuning.quantiser)} if self.crf is None else {"crf": str(self.crf)}
+        return {"preset": self.x264_preset or tuning.preset, "x264-params": ":".join(tools), **rate}
 
 
 def hdr_metadata(frame: av.VideoFrame) -> list[str]:
@@ -70,6 +79,7 @@ class VideoWriter:
         size: Of the pictures.
         fps: The nominal rate.
         encoding: The quality.
+        tuning: For whatever `encoding` leaves open.
         sound_tracks: The tags of each stereo track, such as its language.
         time_base: The unit of the time stamps; by default one frame.
         colours: How the pictures are to be tagged.
@@ -84,6 +94,7 @@ class VideoWriter:
         fps: Fraction,
         encoding: Encoding,
         *,
+        tuning: Tuning = QUICK,
         sound_tracks: Sequence[Mapping[str, str]] = (),
         time_base: Fraction | None = None,
         colours: Colours = PICTURE_COLOURS,
@@ -94,7 +105,7 @@ class VideoWriter:
         self._container = av.open(file, "w", format="mp4", options={"fflags": "+bitexact"})
         if comment:
             self._container.metadata["comment"] = comment
-        self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options(deep or ()))
+        self._video = self._container.add_stream("libx264", fps, options=encoding.x264_options(tuning, deep or ()))
         codec = self._video.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.thread_count = (
             *size,
@@ -147,11 +158,16 @@ class VideoWriter:
 
 
 def encode(
-    pictures: Iterable[Picture], size: Size, fps: Fraction, encoding: Encoding, sound: np.ndarray | None = None
+    pictures: Iterable[Picture],
+    size: Size,
+    fps: Fraction,
+    encoding: Encoding,
+    sound: np.ndarray | None = None,
+    tuning: Tuning = QUICK,
 ) -> bytes:
     """An MP4 of pictures of that size at a constant rate, with one stereo `sound` track or none."""
     file = io.BytesIO()
-    with VideoWriter(file, size, fps, encoding, sound_tracks=[] if sound is None else [{}]) as writer:
+    with VideoWriter(file, size, fps, encoding, tuning=tuning, sound_tracks=[] if sound is None else [{}]) as writer:
         if sound is not None:
             writer.write_sound([sound])
         for picture in pictures:

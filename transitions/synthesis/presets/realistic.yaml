@@ -99,3 +99,6 @@ finishes:
   old_film: {share: 0.02, amount: [0.3, 1]}
   repeated_frames: {share: 0.12, amount: [0, 0.95]}  # from one frame in 25 (0) to five in six (1)
   codec_damage: {share: 0.12, amount: [0, 0.8]}     # H.264 with key-frame pulses, at CRF 28 (0) to 46 (1)
+
+# x264's, for each video's file, unless --crf is given: as rough as the web's. Pictures under 360 pixels get less. null: 20.
+quantiser: [24, 32]
