@@ -7,10 +7,12 @@ The peers' predictions and the videos made are kept in WORK_FOLDER for later run
 
 import argparse
 import sys
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import ffmpeg
+from films import make_film
 from measure import FFMPEG, Cost, engine, print_table, run
 
 from engine import detect, evaluate, synth
@@ -30,6 +32,7 @@ WORK, SINGLES = OPTIONS.work, OPTIONS.singles
 SETS = [(name, Path(videos), Path(labels)) for name, videos, labels in OPTIONS.set]
 PYSCENEDETECT = (sys.executable, "-c", "import sys, scenedetect as s; s.detect(sys.argv[1], s.AdaptiveDetector())")
 SLOW_SECONDS = 0.3
+film = partial(make_film, SINGLES, WORK)
 
 
 def predictions(method: str, videos: Path, name: str, threshold: float = 0.5) -> Path:
@@ -99,22 +102,8 @@ def synthetic() -> None:
     print_table(("Detector", "Segment F1", "Frame F1", "ABE, s", "Effects with recall under 0.9"), rows)
 
 
-def film(height: int, seconds: int) -> Path:
-    """A minute of the single shots end to end, as ordinary H.264 at 25 fps, repeated to the length wanted."""
-    minute, path = WORK / f"{height}p.mp4", WORK / f"{height}p-{seconds}s.mp4"
-    if not minute.exists():
-        parts = (ffmpeg.input(str(file), t=2).filter("fps", 25) for file in sorted(SINGLES.iterdir())[:30])
-        scaled = (part.filter("scale", height * 16 // 9, height).filter("setsar", 1) for part in parts)
-        ffmpeg.concat(*scaled).output(str(minute), preset="veryfast", crf=23, pix_fmt="yuv420p").run(
-            cmd=FFMPEG, quiet=True
-        )
-    if not path.exists():
-        ffmpeg.input(str(minute), stream_loop=-1).output(str(path), t=seconds, c="copy").run(cmd=FFMPEG, quiet=True)
-    return path
-
-
 def ours(path: Path) -> Cost:
-    return engine("detect", path)
+    return engine("detect", path, "--workers", 1)
 
 
 def speed() -> None:

@@ -3,18 +3,18 @@
 python benchmarks/synthesis.py SHOTS_FOLDER [peers] [scaling] [sources] [stream]
 """
 
-import math
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import cv2
 import ffmpeg
 import ffmpeg_peers
+from films import pictures_of, psnr_of
 from measure import FFMPEG, Cost, engine, print_table, timed
 
 from engine import stream
@@ -25,23 +25,14 @@ from transitions.synthesis.plan import Plan
 from transitions.synthesis.settings import load_settings
 from transitions.synthesis.synthesiser import Synthesiser
 from transitions.video.encoder import Encoding, encode
-from transitions.video.reader import VideoReader
 
 SIZE, FPS = Size(640, 360), Fraction(25)
 PEER_VIDEOS, LONG_RUN_VIDEOS = 20, 100
 
 
-def pictures_of(path: Path) -> Iterator[Picture]:
-    with VideoReader(path) as reader:
-        yield from (frame.raw.to_ndarray() for frame in reader.frames())
-
-
 def psnr(files: Sequence[Path], references: Sequence[Path]) -> float:
-    pairs = (
-        pair for file, lossless in zip(files, references) for pair in zip(pictures_of(file), pictures_of(lossless))
-    )
-    errors = [cv2.norm(a, b, cv2.NORM_L2SQR) / a.size for a, b in pairs]
-    return 10 * math.log10(255**2 * len(errors) / sum(errors))
+    pairs = (zip(pictures_of(file), pictures_of(lossless)) for file, lossless in zip(files, references))
+    return psnr_of(chain.from_iterable(pairs))
 
 
 def synth(

@@ -90,6 +90,18 @@ def test_labelling_by_keyboard(videos, page):
         assert stored() == ([(69, 70), (81, 90)], [], True)
 
 
+def test_the_keys_go_from_doubt_to_doubt(videos, page):
+    with engine.label(videos) as editor:
+        open_in(page, editor)
+        press(page, "ArrowDown", "x")  # passes over the first proposal
+        expect(page.locator("#selected")).to_contain_text("69–70")
+        press(page, "a", "Home", "Shift+ArrowDown")
+        expect(page.locator("#selected")).to_contain_text("29–30")
+        press(page, "Shift+ArrowDown")
+        saved(page, "That was the last")
+        assert stored() == ([(69, 70)], [], False)
+
+
 def test_labelling_by_mouse(videos, page):
     Path("labels.json").write_text(json.dumps({NAME: GIVEN, "other": GIVEN}))
     with engine.label(videos) as editor:

@@ -13,14 +13,27 @@ const step = (frames) => () => goTo(state.frame + frames, { playing: false, loop
 const toggle = (name) => () => update({ [name]: !state[name] });
 const sheet = (name) => () => update({ sheet: state.sheet === name ? null : name, playing: false });
 
-function select(direction) {
+const isUndecided = (item) => !item.is_checked;
+
+// The large picture shows a gradual transition's middle, since its ends are beside that anyway.
+function select(direction, isWanted = () => true) {
   const items = [...state.review.marks, ...openProposals()].sort((a, b) => a.end - b.end || a.start - b.start);
-  const place = items.indexOf(state.selected);
+  const place = items.findIndex((item) => item === state.selected);
   const isNear = place >= 0 && Math.abs(state.selected.end - state.frame) <= state.selected.end - state.selected.start + 2;
-  const beyond = direction > 0 ? items.find((item) => item.end > state.frame) : items.findLast((item) => item.end < state.frame);
-  const selected = isNear ? items[place + direction] : beyond;
+  const isBeyond = (item, number) => direction * (isNear ? number - place : item.end - state.frame) > 0;
+  const selected = items.filter(isBeyond).filter(isWanted).at(direction > 0 ? 0 : -1);
   if (!selected) return say(direction > 0 ? "That was the last. F shows the overview, to finish the video." : "That was the first.");
-  goTo(selected.end, { selected, sheet: null, ...(state.looping ? { looping: selected } : { playing: false }) });
+  const middle = Math.ceil((selected.start + selected.end) / 2);
+  goTo(middle, { selected, sheet: null, ...(state.looping ? { looping: selected } : { playing: false }) });
+}
+
+const nextUndecided = () => select(1, isUndecided);
+const reject = (item) => (isMark(item) ? edits.remove(item) : nextUndecided());
+
+async function acceptSure() {
+  await edits.acceptAll(openProposals().filter((item) => item.score >= SURE_SCORE));
+  goTo(0, { selected: null });
+  nextUndecided();
 }
 
 // A command never acts on something that is out of sight.
@@ -52,14 +65,15 @@ function loop() {
 }
 
 const nudge = (end, frames) => onSelected((mark) => edits.alter(mark, { [end]: mark[end] + frames }));
-const isLabel = () => isMark(state.selected);
 const COMMANDS = [
-  { key: "ArrowUp", shown: "↑", bar: "transport", text: "", help: "Previous label or proposal", run: () => select(-1) },
-  { key: "ArrowDown", shown: "↓", bar: "transport", text: "", help: "Next label or proposal", run: () => select(1) },
+  { key: "ArrowUp", shown: "↑", bar: "transport", text: "", help: "Previous label or proposal; with Shift, undecided one", run: () => select(-1) },
+  { key: "ArrowDown", shown: "↓", bar: "transport", text: "", help: "Next label or proposal; with Shift, undecided one", run: () => select(1) },
   { key: "ArrowLeft", shown: "←", bar: "transport", text: "", help: "A frame back; ten with Shift", run: step(-1) },
   { key: "ArrowRight", shown: "→", bar: "transport", text: "", help: "A frame on; ten with Shift", run: step(1) },
   { key: "Shift+ArrowLeft", run: step(-10) },
   { key: "Shift+ArrowRight", run: step(10) },
+  { key: "Shift+ArrowUp", run: () => select(-1, isUndecided) },
+  { key: "Shift+ArrowDown", run: nextUndecided },
   { key: "Home", run: () => goTo(0) },
   { key: "End", run: () => goTo(lastFrame()) },
   { key: " ", shown: "Space", bar: "transport", text: "Play", help: "Play or pause", run: () => update({ playing: !state.playing, looping: false }), isOn: () => state.playing },
@@ -70,8 +84,8 @@ const COMMANDS = [
   { key: "=", run: () => zoom(0.5) },
   { key: "-", bar: "transport", text: "", help: "Zoom out; 0 shows the whole video", run: () => zoom(2) },
   { key: "0", run: () => update({ view: viewAround(0, lastFrame()) }) },
-  { key: "a", bar: "label-buttons", text: "Accept", help: "Accept the selection, and go to the next", run: onSelected((item) => edits.accept(item).then(() => select(1)), false), isPossible: () => state.selected },
-  { key: "x", bar: "label-buttons", text: "Delete", help: "Delete the label", run: onSelected(edits.remove), isPossible: isLabel },
+  { key: "a", bar: "label-buttons", text: "Accept", help: "Accept the selection, and go to the next undecided", run: onSelected((item) => edits.accept(item).then(nextUndecided), false), isPossible: () => state.selected },
+  { key: "x", bar: "label-buttons", text: "Delete", help: "Delete the label, or pass over the proposal", run: onSelected(reject, false), isPossible: () => state.selected },
   { key: "Delete", run: onSelected(edits.remove) },
   { key: "Backspace", run: onSelected(edits.remove) },
   { key: "g", bar: "label-buttons", text: "Ignore", help: "Neither a transition nor clean, or back", run: onSelected((item) => (isMark(item) ? edits.alter(item, { is_ignored: !item.is_ignored }) : edits.accept({ ...item, is_ignored: true })), false), isPossible: () => state.selected },
@@ -79,7 +93,7 @@ const COMMANDS = [
   { key: "i", bar: "label-buttons", text: "Start", help: "Start the selection, or a new label, here", run: () => setEnd("start") },
   { key: "o", bar: "label-buttons", text: "End", help: "End it here", run: () => setEnd("end") },
   { key: "r", bar: "label-buttons", text: "Restore", help: "Restore the given labels at the selection", run: onSelected(edits.restoreGiven, false), isPossible: () => state.selected && state.video.given.length },
-  { key: "Shift+a", bar: "label-buttons", text: "Accept all sure", help: "Accept every open proposal of 0.9 or more", run: () => edits.acceptAll(openProposals().filter((item) => item.score >= SURE_SCORE)) },
+  { key: "Shift+a", bar: "label-buttons", text: "Accept all sure", help: "Accept every open proposal of 0.9 or more, and go to the first undecided", run: acceptSure },
   { key: "q", shown: "Q W", help: "Move the label's start by a frame", run: nudge("start", -1) },
   { key: "w", run: nudge("start", 1) },
   { key: ",", shown: ", .", help: "Move its end by a frame", run: nudge("end", -1) },

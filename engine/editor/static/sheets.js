@@ -2,17 +2,20 @@
 import { add, byId, clock, plural } from "./dom.js";
 import { finish, inTurn, revert } from "./edits.js";
 import { address, paint, thumbnails } from "./pictures.js";
-import { goTo, lastFrame, listen, openProposals, overlap, state } from "./state.js";
+import { clamp, goTo, lastFrame, listen, openProposals, overlap, state } from "./state.js";
 
-const TILES = 8;
+const LEAST_TILES = 3;
+const MOST_TILES = 8;
+const TILES_PER_SECOND = 1.5;
+const TILE_PIXELS = 96 * 54;
 const ROW_SECONDS = 8;
 const overview = byId("overview");
 const visible = new Set();
 const unseen = new Set();
 const watcher = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) visible[isIntersecting ? "add" : "delete"](target);
+  for (const { target, intersectionRatio } of entries) visible[intersectionRatio >= 0.8 ? "add" : "delete"](target);
   paintVisible();
-}, { root: overview });
+}, { root: overview, threshold: 0.8 });
 
 function paintVisible() {
   const rows = [...visible].sort((a, b) => a.offsetTop - b.offsetTop);
@@ -20,7 +23,7 @@ function paintVisible() {
   thumbnails.want("overview", rows.flatMap((row) => row.tiles.map(([, url]) => url)), paintVisible);
   if (!byId("finish")) return;
   byId("finish").disabled = !state.review.finished && unseen.size > 0;
-  byId("unseen").textContent = state.review.finished || !unseen.size ? "" : ` ${plural(unseen.size, "row")} not seen yet; F goes on to them.`;
+  byId("unseen").textContent = state.review.finished || !unseen.size ? "" : ` ${plural(unseen.size, "strip")} not seen yet; F goes on to them.`;
 }
 
 // Each shot in rows of at most a few seconds, which share their end frames so that no step goes unseen.
@@ -45,15 +48,19 @@ function drawOverview() {
   visible.clear();
   unseen.clear();
   overview.replaceChildren();
-  add(overview, "p", { textContent: "Each row should show one unbroken shot. If it does not, click where it changes and label that." });
+  const shape = clamp(state.video.size[0] / state.video.size[1], 0.5, 2);
+  overview.style.setProperty("--tile-width", `${Math.sqrt(TILE_PIXELS * shape)}px`);
+  overview.style.setProperty("--tile-height", `${Math.sqrt(TILE_PIXELS / shape)}px`);
+  add(overview, "p", { textContent: "Each strip should show one unbroken shot. If it does not, click where it changes and label that." });
   const doubts = openProposals();
   for (const stretch of rowsBetweenLabels()) {
-    const row = add(overview, "div", { className: stretch.isFirst ? "strip first" : "strip", key: `${stretch.start}-${stretch.end}` });
-    const heading = add(row, "span", { className: "quiet", textContent: clock(state.video.times[stretch.start]) });
+    const row = add(overview, "div", { className: "strip", key: `${stretch.start}-${stretch.end}` });
+    const heading = add(row, "span", { className: "quiet", textContent: clock(state.video.times[stretch.start]) + (stretch.isFirst ? "" : ", the same shot") });
     const [doubt] = doubts.filter((each) => overlap(each, stretch)).sort((a, b) => b.score - a.score);
     const show = (frame, selected = null) => goTo(frame, { sheet: null, selected });
     if (doubt) add(heading, "button", { className: "warning", textContent: `Proposal ${doubt.score.toFixed(2)}`, onclick: () => show(doubt.end, doubt) });
-    const frames = new Set(Array.from({ length: TILES }, (_, tile) => Math.round(stretch.start + ((stretch.end - stretch.start) * tile) / (TILES - 1))));
+    const tiles = clamp(Math.ceil((TILES_PER_SECOND * (stretch.end - stretch.start)) / state.video.fps) + 1, LEAST_TILES, MOST_TILES);
+    const frames = new Set(Array.from({ length: tiles }, (_, tile) => Math.round(stretch.start + ((stretch.end - stretch.start) * tile) / (tiles - 1))));
     row.tiles = [...frames].map((frame) => [add(row, "canvas", { title: `Frame ${frame}`, onclick: () => show(frame) }), address(frame, 128, { reach: 0 })]);
     if (!seen.has(row.key)) unseen.add(row);
     seenBefore.rows.push(row);
@@ -61,8 +68,9 @@ function drawOverview() {
   }
   const { finished } = state.review;
   const textContent = finished ? "Open it again" : "Finish: every transition in this video is labelled";
-  add(overview, "button", { id: "finish", textContent, onclick: () => inTurn(() => finish(!finished)) });
-  add(overview, "span", { id: "unseen", className: "quiet" });
+  const foot = add(overview, "div");
+  add(foot, "button", { id: "finish", textContent, onclick: () => inTurn(() => finish(!finished)) });
+  add(foot, "span", { id: "unseen", className: "quiet" });
   overview.scrollTop = scrolled;
   paintVisible();
 }
