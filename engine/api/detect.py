@@ -2,24 +2,23 @@
 
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from engine.jobs.ray import on_ray
-from engine.jobs.run import Job, Task, WithFiles, gather
+from engine.jobs.run import Job, Task, gather
 from engine.jobs.state import State
 from engine.reports import rows
 from engine.reports.edit_lists import require_one_rate
 from engine.reports.exports import FORMATS
 from engine.wiring.corpus import Tally, command_name, cores_per_video, files_of, open_corpus, run_over, task_of
 from engine.wiring.detection import DetectResult, check_threshold, file_tasks
+from engine.wiring.examining import examine_place
 from engine.wiring.inputs import OutputFile, Paths
-from trainer.detect.detection import Detection, timed_detection
+from trainer.detect.detection import Detection
 from trainer.detect.segments import THRESHOLD
-from trainer.detect.windows import Windowing
 from trainer.models.choice import ModelChoice
 from transitions.corpus.entries import Corpus, Entry
 from transitions.errors import InputError, UsageError
-from transitions.io.files import scratch_in, shortened
 from transitions.io.growing import GrowingTable, beside
 from transitions.io.outputs import sidecar
 from transitions.io.storage import local_path
@@ -79,7 +78,7 @@ def detect(
     found, files, tally, run_seconds = dict[str, Detection](), dict[str, Path](), Tally(), 0.0
     with ExitStack() as stack:
         stack.enter_context(on_ray(ray, [choice.folder, scores_folder]))
-        work = partial(_examine, choice, windowing, scores_folder, cores_per_video(corpus, workers))
+        work = partial(examine_place, choice, windowing, scores_folder, cores_per_video(corpus, workers))
         job: Job[tuple[str, Place], tuple[Detection, float]] = Job(
             work, (), [windowing, scores_folder], tuple[Detection, float], title="Detecting"
         )
@@ -108,20 +107,6 @@ def _task_for(entry: Entry) -> Task[tuple[str, Place]]:
     """A video that is listed again has a key of its own and no scores, so that two tasks never write one file."""
     key, name = (f"/again/{entry.id}", "") if entry.is_repeat else (entry.id, entry.id)
     return task_of(entry, (name, entry.place), key, entry.place.full_name)
-
-
-def _examine(
-    choice: ModelChoice, windowing: Windowing, scores_folder: Path | None, cores: int, id_and_place: tuple[str, Place]
-) -> WithFiles:
-    name, place = id_and_place
-    with place.opened() as video:
-        detection, seconds = timed_detection(video, choice.detector, windowing, cores)
-    files = {}
-    if scores_folder and name and detection.scores:
-        target = scores_folder.joinpath(*map(shortened, PurePosixPath(name).parts))
-        detection.scores.save(scratch := scratch_in(scores_folder))
-        files[f"{target}.npz"] = scratch
-    return WithFiles((detection.without_scores(), seconds), files)
 
 
 def _require_editable(corpus: Corpus, suffix: str, workers: int | None) -> None:

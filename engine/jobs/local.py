@@ -21,7 +21,10 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
 # loky would take a growing cache for a leak, and replace its worker over and over.
-_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# glibc would hand each frame's memory back to the system, and take it again page by page.
+_KEPT_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+_ENVIRONMENT = _ONE_THREAD | _NO_LEAK_CHECK | _KEPT_MEMORY
 _SPARE_SECONDS = 5
 
 _function: Callable[[Any], Any]

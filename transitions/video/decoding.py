@@ -10,6 +10,8 @@ import av
 
 from transitions.video.timeline import Timeline
 
+_SQUARE = Fraction(1)
+
 
 @dataclass(slots=True)
 class TimedFrame:
@@ -18,7 +20,7 @@ class TimedFrame:
     seconds: float
     end_seconds: float
     raw: av.VideoFrame
-    pixel_aspect: Fraction = Fraction(1)
+    pixel_aspect: Fraction = _SQUARE
     is_damaged: bool = False
     """It may show garbage, or frames may be missing after it."""
 
@@ -63,11 +65,11 @@ class Decoding:
             for raw in frames:
                 shown_ticks = ticks if is_repeat else self._ticks_of(raw, row, ticks)
                 if pixel_aspect is None and (raw.key_frame or aspect is None):
-                    aspect = self._decoder.sample_aspect_ratio
+                    aspect = Fraction(self._decoder.sample_aspect_ratio or 1)
                 if self._damaged_ticks is not None and raw.key_frame and shown_ticks > self._damaged_ticks:
                     self._damaged_ticks = None
                 is_damaged = self._damaged_ticks is not None
-                yield Decoded(shown_ticks, raw, Fraction(aspect or 1), is_damaged, self._has_new_damage)
+                yield Decoded(shown_ticks, raw, aspect or _SQUARE, is_damaged, self._has_new_damage)
                 self._has_new_damage = False
 
     def _ticks_of(self, raw: av.VideoFrame, row: int, packet_ticks: int) -> int:

@@ -1,5 +1,6 @@
 """Turns decoded frames into pictures as a player shows them: upright, square pixels, one colour space."""
 
+import math
 import threading
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -17,6 +18,8 @@ LIMITED_RANGE = 1
 _HDR_TRANSFERS = (16, 18)
 _MATRIX_NAMES = {BT709: "bt709", 4: "fcc", BT601: "smpte170m", 7: "smpte240m", BT2020: "bt2020nc"}
 """Those that the scaler knows."""
+_LEAST_ROWS_AVERAGED = 7
+"""For each row of a draft picture. Averaging them all takes a tenth of the time that decoding does."""
 _ACCURATE = "+accurate_rnd+full_chroma_int"
 Fit = Literal["crop", "pad", "stretch"]
 Steps = list[tuple[str, str | None]]
@@ -110,8 +113,8 @@ class Normaliser:
         raw = frame.raw
         if self._last is None or self._last[0] is not raw:
             tags = (raw.colorspace, raw.color_primaries, raw.color_trc)
-            key = (raw.width, raw.height, frame.pixel_aspect, raw.format.name, raw.color_range, raw.interlaced_frame)
-            key_and_tags = (*key, *tags)
+            shape = (raw.width, raw.height, float(frame.pixel_aspect))
+            key = (*shape, raw.format.name, raw.color_range, raw.interlaced_frame, *tags)
             matrix = BT601 if self._draft else _matrix_of(raw)
             is_hdr = raw.color_trc in _HDR_TRANSFERS and not (self._draft or self._deep)
             # The scaler refuses tags that it has no formula for, even where it need not convert them.
@@ -119,10 +122,10 @@ class Normaliser:
                 raw.colorspace = BT601 if matrix == YCGCO else matrix
             if not is_hdr:
                 raw.color_primaries = raw.color_trc = UNTAGGED
-            if key_and_tags not in self._graphs:
-                self._graphs[key_and_tags] = self._graph(frame, key_and_tags, matrix, is_hdr)
-            self._graphs[key_and_tags].vpush(raw)
-            self._last = raw, self._graphs[key_and_tags].vpull().to_ndarray()
+            if (graph := self._graphs.get(key)) is None:
+                graph = self._graphs[key] = self._graph(frame, key, matrix, is_hdr)
+            graph.vpush(raw)
+            self._last = raw, graph.vpull().to_ndarray()
             raw.colorspace, raw.color_primaries, raw.color_trc = tags
         return self._last[1]
 
@@ -139,9 +142,8 @@ class Normaliser:
     def _build(self, frame: TimedFrame, matrix: int, is_hdr: bool) -> Graph:
         raw = frame.raw
         width, height = self._size[::-1] if _is_sideways(raw) else self._size
-        steps: Steps = []
-        if raw.interlaced_frame:
-            steps.append(("field", "top"))
+        halvings = int(math.log2(raw.height / height / _LEAST_ROWS_AVERAGED)) if self._draft else 0
+        steps: Steps = [("field", "top")] * max(halvings, int(raw.interlaced_frame))  # keeps every second row
         excess = float(raw.width * frame.pixel_aspect) / raw.height / (width / height)
         if self._fit == "crop" and abs(excess - 1) > 0.01:
             steps.append(("crop", f"iw*{min(1, 1 / excess)}:ih*{min(1, excess)}"))
