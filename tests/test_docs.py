@@ -69,7 +69,7 @@ def test_every_argument_is_documented(name):
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder, truth = tmp_path_factory.mktemp("user"), {}
-    for name in "abcd":
+    for name in ("a", "b", "c", "advert"):
         pictures, pairs = edit(60, 30, 15, 15, seed=name)
         write_video(folder / "footage" / f"{name}.mp4", pictures, crf=18)
         truth[name] = VideoLabels(duration=4.8, segments=[Segment.at_rate(*pair, 25) for pair in pairs])
@@ -79,6 +79,9 @@ def home(tmp_path_factory):
     engine.detect(folder / "manifest.csv", out=folder / "results.parquet")
     engine.fit(folder / "truth.json", out=folder / "mine.yaml")
     shutil.copy(folder / "footage" / "a.mp4", folder / "film.mp4")
+    (folder / "held-out").mkdir()
+    shutil.copy(folder / "film.mp4", folder / "held-out" / "a.mp4")
+    write_label_file(folder / "held-out.json", {"a": truth["a"]})
     (folder / "clipshots" / "annotations").mkdir(parents=True)
     for split in ("train", "test"):
         write_video(folder / "clipshots" / "videos" / split / "v.mp4", edit(30, 30, seed=split)[0], crf=18)

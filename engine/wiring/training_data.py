@@ -47,7 +47,8 @@ def locate_dataset(place: Path, name: str) -> Path:
     if not is_dataset(folder):
         synthetic = "synth" in f"{name} {folder.name}"
         command = "engine synth --effects all --n 2000 --shots FOOTAGE" if synthetic else "engine relabel DATASET"
-        raise UsageError(f"there is no dataset in {folder}; make it with: {command} --out {folder}")
+        advice = f"set that to null, or make it with: {command} --out {folder}"
+        raise UsageError(f"there is no dataset in {folder}, which the recipe calls '{name}'; {advice}")
     return folder
 
 

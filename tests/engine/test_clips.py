@@ -202,3 +202,26 @@ def test_shards_hold_each_clip_once_through_changes(here, monkeypatch):
             assert Path(row["path"]).name in tar.getnames()
     monkeypatch.setattr("engine.jobs.local.ProcessWorker.call", lambda *_: pytest.fail("split again"))
     assert engine.split("in", out="out", format="shards").counts["clips"] == 5
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+def test_default_clips_are_about_as_faithful_and_as_large_as_crf_17(film, pixels):
+    ffmpeg("-i", film, "-an", "-pix_fmt", pixels, "-crf", 1, "v.mp4")
+
+    def error_and_bytes(**options):
+        clip = engine.split("v.mp4", out=f"out{len(options)}", **options).clips["v"][0]
+        with av.open("v.mp4") as source, av.open(clip.path) as made:
+            pairs = zip(source.decode(video=0), made.decode(video=0))
+            errors = [np.abs(a.to_ndarray().astype(int) - b.to_ndarray()).mean() for a, b in pairs]
+            return np.mean(errors), made.size
+
+    (error, size_bytes), (crf_error, crf_bytes) = error_and_bytes(), error_and_bytes(crf=17)
+    assert error < 1.25 * crf_error and size_bytes < 1.5 * crf_bytes
+
+
+def test_a_folder_of_clips_keeps_the_encoding_that_it_began_with(film, here):
+    (first, *_) = engine.split(film, out="out", crf=17).clips[film.stem]
+    written = (here / first.path).read_bytes()
+    (here / first.path).unlink()
+    engine.split(film, out="out")
+    assert (here / first.path).read_bytes() == written and b"crf=17" in written

@@ -11,9 +11,12 @@ from trainer.detect import feed
 from trainer.detect.shots import survey
 from trainer.detect.windows import Windowing
 from trainer.models.choice import ModelChoice
+from transitions.picture import Size, mean_difference
 from transitions.threads import Threads
+from transitions.video.normalise import Normaliser
+from transitions.video.reader import VideoReader
 
-SHOT_FRAMES = (130, 110, 57, 140, 103)
+SHOT_FRAMES = (130, 45, 85, 50, 40)
 DETECTOR = ModelChoice().detector
 
 
@@ -89,3 +92,12 @@ def test_threads_keep_the_order_and_stay_near_their_reader():
     with Threads(3) as threads:
         squares = threads.map(lambda number: number**2, (asked.append(number) or number for number in range(100)))
         assert [next(squares) for _ in range(5)] == [0, 1, 4, 9, 16] and len(asked) <= 5 + 3
+
+
+@pytest.mark.parametrize(("name", "size"), [("v.mp4", "1920x1080"), ("v.gif", "541x961"), ("v.png", "1279x1023")])
+def test_a_large_frame_shrinks_from_some_of_its_rows_to_the_same_picture(master, here, name, size):
+    ffmpeg("-i", master, "-frames:v", 1, "-an", "-s", size, name)
+    with VideoReader(here / name) as reader:
+        frame = next(reader.frames())
+    draft, exact = (Normaliser(Size(64, 36), fit="stretch", draft=draft)(frame)[:36] for draft in (True, False))
+    assert mean_difference(draft, exact) < 4

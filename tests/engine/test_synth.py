@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,12 @@ import pytest
 
 import engine
 from engine.cli import main
+from engine.reports.forecast import decoding_seconds
 from tests.media import ffmpeg, read_pictures, read_records, read_sound, scene_pictures, write_video
 from transitions.dataset.reader import Dataset, iterate
 from transitions.labels import read_label_file
 from transitions.picture import to_rgb
+from transitions.sources.library import Reading
 
 SMALL = {"size": "64x36", "workers": 1, "screen": False}
 
@@ -204,3 +207,23 @@ def test_the_stream_works_inside_a_data_loaders_workers(shots):
         )
         == expected
     )
+
+
+def test_the_realistic_preset_varies_the_quality_unless_told_otherwise(tmp_path):
+    def qualities(name, n, **options):
+        config = {"shots": {"per_video": [2, 2], "max_seconds": 0.2}} | options.pop("config", {})
+        engine.synth(n, out=tmp_path / name, size="360x360", format="files", config=config, workers=1, **options)
+        return sorted(re.search(rb" (qp|crf)=\d+", file.read_bytes())[0] for file in (tmp_path / name).glob("*.mp4"))
+
+    drawn = qualities("drawn", 8)
+    assert len(set(drawn)) >= 5 and b" qp=24" <= drawn[0] < drawn[-1] <= b" qp=32"
+    assert qualities("fixed", 1, config={"quantiser": None}) == [b" qp=20"]
+    assert qualities("given", 1, crf=30) == [b" crf=30"]
+
+
+def test_the_forecast_counts_cached_footage_once():
+    trial = [Reading(frames=100, decoded_frames=100, decoding_seconds=1)]
+    assert decoding_seconds(trial, 1000, footage_frames=500, cached_share=1) == pytest.approx(5)
+    assert decoding_seconds(trial, 1000, footage_frames=500, cached_share=0) == pytest.approx(1000)
+    assert decoding_seconds(trial, 10, footage_frames=10**7, cached_share=1) == pytest.approx(10, rel=0.01)
+    assert decoding_seconds([Reading()], 10, footage_frames=0, cached_share=1) == 0

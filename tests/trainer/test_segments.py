@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from trainer.detect.calibration import Calibration, Curve, Traits, log_odds
 from trainer.detect.scores import CLASSES, Scores
-from trainer.detect.segments import segments_of
+from trainer.detect.segments import segments_of, video_score
 from trainer.detect.windows import Frame, Windowing
 from trainer.models.compact.passes import Scoring
 from trainer.models.compact.settings import ModelCard
@@ -118,3 +118,13 @@ def test_the_slow_pass_finds_what_is_too_slow_for_the_main_one():
     times = np.arange(500) / 25
     (found,) = found_in(np.interp(times, [4, 16], [30, 200]), times)
     assert (found.start_time, found.end_time) == pytest.approx((4, 16), abs=0.3)
+
+
+@pytest.mark.parametrize(("at_an_end", "family"), [((0, 1), "cut"), ((198, 199), "cut"), ((0, 6), "dissolve")])
+def test_a_doubt_at_a_clips_end_counts_for_more(at_an_end, family):
+    def score_of(span):
+        scores = scores_with((*span, {family: 0.2}))
+        return video_score(segments_of(scores, 0), scores)
+
+    assert score_of((100, 100 + at_an_end[1] - at_an_end[0])) == pytest.approx(0.2)
+    assert score_of(at_an_end) > 0.4
