@@ -37,7 +37,9 @@ class Editor:
             raise UsageError(f"the port {port} is in use; choose another --port") from None
         self.url = f"http://127.0.0.1:{self._server.port}/{token}/"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
-        if not dataset:  # whose order is known from relabelling
+        if len(project.videos) == 1:
+            self._proposals.want(project.videos[0])
+        elif not dataset:  # a dataset's order is known from relabelling
             self._proposals.sweep(project.videos, max(1, worker_count(None) // 2))
 
     def close(self) -> None:

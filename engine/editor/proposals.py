@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from engine.editor.projects import Video
-from engine.jobs.run import Job, Task, WithFiles, run
+from engine.jobs.run import Job, Stopper, Task, WithFiles, run
 from engine.jobs.state import State
 from engine.wiring.detection import for_model
 from trainer.detect.detection import timed_detection
@@ -35,39 +35,33 @@ class Proposals:
         self.found: dict[str, Found] = {}
         self._choice, self._folder = choice, folder / ".scores"
         self._state = State(self._folder / ".progress", overwrite=True)
-        self._wanted: list[Video] = []
-        self._changed, self._stopping = threading.Condition(), threading.Event()
-        threading.Thread(target=self._serve_wanted, daemon=True).start()
+        self._sweeping, self._hurrying = Stopper(), Stopper()
+        self._wanted_id, self._lock = "", threading.Lock()
 
     def sweep(self, videos: Sequence[Video], workers: int) -> None:
-        threading.Thread(target=self._examine_all, args=(videos, workers), daemon=True).start()
+        threading.Thread(target=self._examine_all, args=(videos, workers, self._sweeping), daemon=True).start()
 
     def want(self, video: Video) -> None:
-        with self._changed:
-            if video.id not in self.found:
-                self._wanted[:] = [video]  # only the one on the screen
-                self._changed.notify()
+        """Only the video on the screen is hurried, so a film that was opened before does not hold it up."""
+        with self._lock:
+            if video.id not in self.found and video.id != self._wanted_id and not self._sweeping.is_stopped:
+                self._hurrying.stop()
+                self._wanted_id, self._hurrying = video.id, Stopper()
+                threading.Thread(target=self._examine_all, args=([video], 1, self._hurrying), daemon=True).start()
 
     def scores(self, video: Video) -> Scores | None:
         is_ready = isinstance(self.found.get(video.id), list)
         return Scores.load(self._folder / f"{digest(video.id)}.npz") if is_ready else None
 
     def stop(self) -> None:
-        self._stopping.set()
-        with self._changed:
-            self._changed.notify()
+        with self._lock:
+            self._sweeping.stop()
+            self._hurrying.stop()
 
-    def _serve_wanted(self) -> None:
-        while not self._stopping.is_set():
-            with self._changed:
-                self._changed.wait_for(lambda: self._wanted or self._stopping.is_set())
-                videos, self._wanted = self._wanted, []
-            self._examine_all(videos, 1)
-
-    def _examine_all(self, videos: Sequence[Video], workers: int) -> None:
+    def _examine_all(self, videos: Sequence[Video], workers: int, stopper: Stopper) -> None:
         def tasks() -> Iterator[Task[tuple[str, Path]]]:
             for video in videos:
-                if video.id not in self.found and not self._stopping.is_set():
+                if video.id not in self.found and not stopper.is_stopped:
                     yield Task(video.id, (video.id, video.path), video.path)
 
         job: Job[tuple[str, Path], list[Segment]] = Job(
@@ -76,9 +70,10 @@ class Proposals:
         try:
             with (
                 suppress(RuntimeError),
-                closing(run(*for_model(self._choice, job, workers), self._state)) as outcomes,
-            ):  # the program is ending
+                closing(run(*for_model(self._choice, job, workers), self._state, stopper)) as outcomes,
+            ):  # it was stopped, or the program is ending
                 for task, outcome in outcomes:
-                    self.found[task.key] = outcome
+                    if not stopper.is_stopped:
+                        self.found[task.key] = outcome
         except (EngineError, OSError) as error:
             log.warning("The detector has stopped, so there are no more proposals: %s", error)

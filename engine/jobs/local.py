@@ -139,13 +139,15 @@ class ProcessWorker:
     def close(self, *, keep: bool) -> None:
         self._is_closed = True
         # A process that `multiprocessing` started waits for all its children before it can end.
-        if not (keep and self._executor and multiprocessing.parent_process() is None):
+        if not (keep and multiprocessing.parent_process() is None):
             self._kill()
-            return
-        _spares[self._executor] = _inheritance()
-        timer = threading.Timer(_SPARE_SECONDS, _retire, [self._executor])
-        timer.daemon = True
-        timer.start()
+        with self._lock:
+            spare, self._executor = self._executor, None
+        if spare:
+            _spares[spare] = _inheritance()
+            timer = threading.Timer(_SPARE_SECONDS, _retire, [spare])
+            timer.daemon = True
+            timer.start()
 
     def _kill(self) -> None:
         with self._lock:

@@ -110,6 +110,24 @@ class Gathered(Generic[Result]):
     failures: dict[str, InputError] = field(default_factory=dict)
 
 
+class Stopper:
+    """Lets another thread stop a job at once. Its unfinished tasks then fail, or it raises a `RuntimeError`."""
+
+    def __init__(self) -> None:
+        self.is_stopped = False
+        self._workers: Sequence[Worker] = ()
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        for worker in self._workers:
+            worker.close(keep=False)
+
+    def watch(self, workers: Sequence[Worker]) -> None:
+        self._workers = workers
+        if self.is_stopped:
+            self.stop()
+
+
 def worker_count(requested: int | None) -> int:
     """By default the cluster's cores, or those that this process may use, minding affinity and container limits."""
     if requested is not None and requested < 1:
@@ -119,7 +137,7 @@ def worker_count(requested: int | None) -> int:
 
 
 def run(
-    job: Job[Argument, Result], workers: int | None, state: State | None = None
+    job: Job[Argument, Result], workers: int | None, state: State | None = None, stopper: Stopper | None = None
 ) -> Generator[tuple[Task[Argument], Result | InputError], None, None]:
     """Yields each task with its result or its failure.
 
@@ -127,10 +145,13 @@ def run(
         job: What to do.
         workers: How many tasks to run at once.
         state: Where results are kept. With None, nothing is reused.
+        stopper: For a job that runs in the background.
     """
     count = worker_count(workers)
     running, threads = _Run(job, count, state), ThreadPoolExecutor(count)
     has_finished = False
+    if stopper:
+        stopper.watch(running.workers)
     try:
         with progress_bar(job.total, job.title) as bar:
             for outcome in _outcomes(threads, running.finish, job.tasks, count, job.in_order):

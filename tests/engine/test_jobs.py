@@ -6,14 +6,16 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from itertools import count, islice
 
 import pytest
 
 import engine
 from engine.jobs import run as runner
-from engine.jobs.run import Job, Task, WithFiles, gather, run
+from engine.jobs.run import Job, Stopper, Task, WithFiles, gather, run
 from engine.jobs.state import State
 from tests.media import edit, write_video
 from transitions.errors import InputError
@@ -70,9 +72,11 @@ def test_tasks_are_a_lazy_stream():
 
 def test_results_behind_a_slow_task_survive_a_kill(tmp_path):
     program = """
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
-from engine.jobs.run import Job, Task, gather
+from engine.jobs.run import Job, Stopper, Task, gather
 from engine.jobs.state import State
 
 gather(Job(lambda n: time.sleep(100 * (n == 0)) or n, (Task(str(n), n) for n in range(300))), 2, State(Path("state")))
@@ -138,3 +142,19 @@ def test_a_forked_daemon_runs_jobs_even_as_an_idle_worker_retires(monkeypatch):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def test_another_thread_stops_a_job_at_once():
+    stopper, outcomes = Stopper(), []
+
+    def work_through():
+        with suppress(RuntimeError):
+            outcomes.extend(run(Job(time.sleep, [Task("short", 0), Task("endless", 3600)]), 1, None, stopper))
+
+    (thread := threading.Thread(target=work_through, daemon=True)).start()
+    while not outcomes:
+        time.sleep(0.01)
+    stopper.stop()
+    thread.join(60)
+    assert not thread.is_alive() and outcomes[0][1] is None
+    assert all(isinstance(outcome, InputError) for _, outcome in outcomes[1:])
