@@ -1,6 +1,6 @@
 """Synthesis against the paper's method, one FFmpeg command, and the cost of decoding and encoding alone.
 
-python benchmarks/synthesis.py SHOTS_FOLDER [peers] [scaling] [sources] [stream]
+python benchmarks/synthesis.py SHOTS_FOLDER [peers] [scaling] [sources] [stream] [forecast]
 """
 
 import shutil
@@ -17,8 +17,9 @@ import ffmpeg_peers
 from films import pictures_of, psnr_of
 from measure import FFMPEG, Cost, engine, print_table, timed
 
-from engine import stream
+import engine as api
 from engine.wiring.footage import gather_footage
+from engine.wiring.synthesis import SynthResult
 from transitions.dataset.reader import Dataset
 from transitions.picture import Picture, Size
 from transitions.synthesis.plan import Plan
@@ -27,7 +28,7 @@ from transitions.synthesis.synthesiser import Synthesiser
 from transitions.video.encoder import Encoding, encode
 
 SIZE, FPS = Size(640, 360), Fraction(25)
-PEER_VIDEOS, LONG_RUN_VIDEOS = 20, 100
+PEER_VIDEOS, LONG_RUN_VIDEOS = 20, 200
 
 
 def psnr(files: Sequence[Path], references: Sequence[Path]) -> float:
@@ -97,6 +98,8 @@ def peers(shots: Path, work: Path) -> None:
         (name, frames / cost.cpu_seconds, psnr(files, lossless), sum(f.stat().st_size for f in files) / base_bytes)
         for name, (cost, files, lossless) in results.items()
     ]
+    cost, long_frames = synth(shots, work / "long", LONG_RUN_VIDEOS)
+    rows.append((f"Ours, defaults, {LONG_RUN_VIDEOS} videos", long_frames / cost.cpu_seconds, "", ""))
     floor = timed(lambda: [decode_and_encode(synthesiser, plan) for plan in plans])
     rows.append(("Decoding and encoding alone", frames / floor.cpu_seconds, "", ""))
     print_table(
@@ -132,15 +135,29 @@ def streaming(shots: Path, work: Path) -> None:
     rows = []
     for name, footage in (("Real shots", shots), ("Built-in scenes", ())):
         counts: list[int] = []
-        videos = stream(range(500), shots=footage, screen=False)
+        videos = api.stream(range(500), shots=footage, screen=False)
         cost = timed(lambda: counts.extend(len(video.frames) for video in videos))  # noqa: B023
         rows.append((name, round(sum(counts) / cost.cpu_seconds)))
     print_table(("`stream` at 64x36, 500 videos", "Frames per CPU s"), rows)
 
 
+def forecast(shots: Path, work: Path) -> None:
+    """The default preset, with a cold cache and every core."""
+    rows = []
+    for footage, size, videos in ((shots, "640x360", 200), (shots, "128x72", 1000), ((), "640x360", 100)):
+        made: list[SynthResult] = []
+        out = work / f"forecast-{len(rows)}"
+        cost = timed(lambda: made.append(api.synth(videos, shots=footage, screen=False, size=size, out=out)))  # noqa: B023
+        size_bytes, foretold = sum(file.stat().st_size for file in out.rglob("*.tar")), made[0].forecast
+        own = (cost.cpu_seconds / videos, size_bytes // videos // 1000)
+        ratios = (foretold.seconds / cost.wall_seconds, foretold.disk_bytes / size_bytes)
+        rows.append(("Real" if footage else "Built in", size, videos, *own, *ratios))
+    print_table(("Shots", "Size", "Videos", "CPU s each", "kB each", "Forecast over time", "Over disk"), rows)
+
+
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {"peers": peers, "scaling": scaling, "sources": sources, "stream": streaming}
+    parts = {"peers": peers, "scaling": scaling, "sources": sources, "stream": streaming, "forecast": forecast}
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[2:] or parts:
             parts[part](Path(sys.argv[1]), Path(scratch))

@@ -128,3 +128,9 @@ def test_a_doubt_at_a_clips_end_counts_for_more(at_an_end, family):
 
     assert score_of((100, 100 + at_an_end[1] - at_an_end[0])) == pytest.approx(0.2)
     assert score_of(at_an_end) > 0.4
+
+
+def test_videos_with_no_candidate_are_still_ranked():
+    spans = [(100, 101, {}), (100, 101, {"cut": 0.02}), (0, 1, {"cut": 0.02})]
+    plain, inside, at_an_end = (video_score([], scores_with(span)) for span in spans)
+    assert plain < inside < at_an_end < 0.2

@@ -27,6 +27,8 @@ _TRACE, _MOST_REACH_SECONDS = 0.08, 2.0
 _NO_CANDIDATE = 0.003
 _STRAY_FRAME_LOG_ODDS, _TAIL_LOG_ODDS = 3.0, 1.0
 """Added for a cut, or a gradual transition, at a video's very end. Chosen on clips cut from the validation videos."""
+_TRACE_LOG_ODDS = -1.0
+"""About what calibration takes from a faint candidate."""
 _STUTTER_SECONDS, _JUMP_CUT = 2.0, CLASSES.index("jump_cut")
 _MOVING = [CLASSES.index(name) for name in ("jump_cut", "wipe", "slide", "zoom", "distort")]
 
@@ -69,12 +71,12 @@ def video_score(found: Sequence[Segment], scores: Scores) -> float:
     return round(scores.calibration.video(video_traits(found, scores)), 4)
 
 
-def video_traits(found: Sequence[Segment], scores: Scores) -> Traits:
-    """The surest candidate speaks for the video, since the others in a restless shot are no further evidence.
+def video_traits(found: Sequence[Segment], scores: Scores, frames: slice = slice(None)) -> Traits:
+    """The surest candidate speaks for these `frames`, since the others in a restless shot are no further evidence.
 
     One at an end counts for more: the model sees only one side of it, and that is where clips are badly cut.
     """
-    strongest, times = log_odds(_NO_CANDIDATE), scores.times
+    strongest, times = _strongest_trace(scores.probabilities[frames][1:]), scores.times
     for segment in found:
         start, end = segment.frames
         if end - start == 1:
@@ -83,6 +85,16 @@ def video_traits(found: Sequence[Segment], scores: Scores) -> Traits:
             bonus = _TAIL_LOG_ODDS if _margin_seconds(times, start, end) < _EDGE_SECONDS else 0
         strongest = max(strongest, log_odds(segment.score or 0) + bonus)
     return Traits(strongest)
+
+
+def _strongest_trace(steps: np.ndarray) -> float:
+    """The log odds of what is too faint to be a candidate, so that videos with none are still ranked."""
+    if not len(steps):
+        return log_odds(_NO_CANDIDATE)
+    change, cut = (steps[:, kinds].sum(1).clip(max=_FAINTEST) for kinds in (slice(1, None), CUTS))
+    traces = ((change, 0), (change[[0, -1]], _TAIL_LOG_ODDS), (cut[[0, -1]], _STRAY_FRAME_LOG_ODDS))
+    strongest = max(log_odds(float(trace.max())) + bonus for trace, bonus in traces)
+    return max(log_odds(_NO_CANDIDATE), strongest + _TRACE_LOG_ODDS)
 
 
 def _margin_seconds(times: np.ndarray, start_frame: int, end_frame: int) -> float:

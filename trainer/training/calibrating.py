@@ -65,4 +65,8 @@ def _clips(scores: Scores, labels: VideoLabels) -> Iterator[tuple[Traits, bool]]
     for start, end in pairwise(edges.tolist()):
         clip = Segment(start_time=start, end_time=end)
         if true_in(clip) or not ignored(clip):
-            yield video_traits([each for each in found if each.touches(clip)], scores), true_in(clip) is not None
+            frames = slice(*scores.times.searchsorted([start, end]))
+            yield (
+                video_traits([each for each in found if each.touches(clip)], scores, frames),
+                true_in(clip) is not None,
+            )
