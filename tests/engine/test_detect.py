@@ -109,7 +109,7 @@ def test_split_is_frame_exact_and_keeps_sound(film, tmp_path, run):
         assert np.array_equal(read_pictures(tmp_path / row["path"]), pictures[own_first : own_last + 1])
     before, after = (read_sound(tmp_path / rows[n]["path"], 60 * 2002) for n in (0, 2))
     assert np.abs(before).max() < 0.01 < 0.2 < np.abs(after[200:600]).max()
-    assert "other settings" in run("split", path, "--out", tmp_path, status=2).stderr
+    assert "other settings" in run("split", path, "--out", tmp_path, "--crf", 17, status=2).stderr
 
 
 def test_split_keeps_margins_and_limits(tmp_path):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import engine
-from tests.media import SMALL_NETWORK, command, edit, snapshot, write_video
+from tests.media import SMALL_NETWORK, command, edit, snapshot, without_exporting, write_video
 
 
 @pytest.fixture
@@ -65,7 +65,8 @@ def test_a_write_that_fails_gives_one_message_and_resumes(work, run, name, room_
     )
     assert (ran.returncode, "Traceback" in ran.stderr) == (1, False), ran.stderr
     assert any("too large" in line and ("out/" in line or "in/" in line) for line in ran.stderr.splitlines())
-    run(name, *WRITERS[name])
+    with without_exporting():
+        run(name, *WRITERS[name])
     assert not list((work / "out").rglob("*.partial"))
     if name != "train":
         (work / "out").rename(work / "resumed")
