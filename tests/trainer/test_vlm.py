@@ -17,7 +17,7 @@ from safetensors.torch import load_file
 
 import engine
 from tests.media import command, edit, run_in_two_processes, write_video
-from trainer.models.devices import half_precision, own_device
+from trainer.models.devices import half_precision, own_device, usual_precision
 from trainer.models.examples import Example
 from trainer.models.flow import colour_wheel
 from trainer.models.vlm.backbones import Qwen3VL
@@ -193,14 +193,14 @@ def test_a_saved_model_gives_the_learners_loss(tmp_path, lora):
     torch.testing.assert_close(learner(**inputs), expected)
 
 
-def test_fsdp_trains_tied_weights_and_resumes_to_those_of_ddp(recipe, tmp_path):
+def test_fsdp_trains_tied_weights_and_resumes_to_those_of_one_process(recipe, tmp_path):
     call = ("train", recipe, "training.steps=2", "training.accumulation=2")
     sharded = [Path(__file__).with_name("with_fsdp.py")]
-    run_in_two_processes(*call, f"out={tmp_path / 'ddp'}")
+    engine.train(recipe, ["training.steps=2", "training.accumulation=4", f"out={tmp_path / 'one'}"])
     run_in_two_processes(*call, f"out={tmp_path / 'fsdp'}", program=sharded)
     shutil.rmtree(tmp_path / "fsdp" / "model")  # so that it is saved again, from the checkpoint
     run_in_two_processes(*call, f"out={tmp_path / 'fsdp'}", program=sharded)
-    plain, found = (load_file(tmp_path / name / "model" / "model.safetensors") for name in ("ddp", "fsdp"))
+    plain, found = (load_file(tmp_path / name / "model" / "model.safetensors") for name in ("one", "fsdp"))
     torch.testing.assert_close(found, plain, atol=1e-4, rtol=0)
 
 
@@ -244,5 +244,18 @@ def test_an_older_gpu_gets_fp16_and_workers_take_the_gpus_in_turn(monkeypatch, t
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert half_precision() == "fp16"
+    assert (half_precision(), usual_precision(is_large=True), usual_precision(is_large=False)) == (
+        "fp16",
+        "fp16",
+        "fp32",
+    )
     assert [own_device.__wrapped__().index for _ in range(3)] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("has_bf16", [False, True])
+def test_only_the_compact_model_takes_a_cpus_bf16(monkeypatch, has_bf16):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bf16)
+    assert usual_precision(is_large=False) == ("bf16" if has_bf16 else "fp32")
+    assert usual_precision(is_large=True) == "fp32"

@@ -18,6 +18,15 @@ def half_precision() -> str:
     return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
+def usual_precision(is_large: bool) -> str:
+    """For training a vision-language model, which `is_large`, or the compact one, whose sums would overflow fp16."""
+    if torch.cuda.is_available():
+        half = half_precision()
+        return half if is_large or half == "bf16" else "fp32"
+    on_cpu = not torch.accelerator.is_available()
+    return "bf16" if on_cpu and not is_large and torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
 @cache
 def own_device() -> torch.device:
     """The workers of one command take the GPUs in turn. A place is free again as soon as its worker ends."""

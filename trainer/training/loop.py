@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from accelerate import Accelerator
 
-from trainer.models.devices import half_precision
+from trainer.models.devices import usual_precision
 from trainer.training import checkpoint
 from trainer.training.mix import Batch
 from trainer.training.muon import Muon
@@ -36,11 +36,7 @@ def reuse_freed_memory() -> None:
 
 
 def start_accelerator(settings: Training, out: Path, is_large: bool) -> Accelerator:
-    """Only a model that `is_large` takes fp16 unasked: the compact one's sums would overflow."""
-    precision: str = settings.precision
-    if precision == "auto":
-        half = half_precision() if torch.cuda.is_available() else "fp32"
-        precision = half if is_large or half == "bf16" else "fp32"
+    precision = usual_precision(is_large) if settings.precision == "auto" else settings.precision
     return Accelerator(
         cpu=not torch.accelerator.is_available(),
         mixed_precision="no" if precision == "fp32" else precision,
