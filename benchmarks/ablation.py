@@ -38,7 +38,7 @@ RUNS = {
 }
 
 if __name__ == "__main__":
-    steps, reports = sys.argv[1] if sys.argv[1:] else 2000, {}
+    steps, reports = sys.argv[1] if sys.argv[1:] else 800, {}
     common = [*without("hard", "mistakes"), f"training.steps={steps}", "training.warmup_share=0.04", "data.cache_gb=10"]
     for number, (name, changes) in enumerate(RUNS.items()):
         overrides = [*common, *changes, f"out=runs/ablation-{number}"]

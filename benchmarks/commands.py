@@ -31,6 +31,7 @@ MOST_SCORED_VIDEOS = 10_000
 
 class Case(NamedTuple):
     name: str
+    """The command's first words."""
     arguments: list[object]
     function: Callable[[], object]
     floor_name: str
@@ -62,6 +63,22 @@ def video_cases(video: Path, work: Path, out: Path) -> Iterator[Case]:
     yield Case("detect", [video], lambda: engine.detect(video), "decoding", lambda: decode(video))
     listing = out / "shots.csv"
     yield Case("shots", [video, "--out", listing], lambda: engine.shots(video), "decoding", lambda: decode(video))
+    yield Case(
+        "split --copy",
+        [folder, "--out", out / "o"],
+        lambda: engine.split(folder, out=out / "o", copy=True),
+        "decoding",
+        lambda: decode(video),
+    )
+    truth = folder.with_suffix(".json")
+    write_label_file(truth, {name: found.labels for name, found in engine.detect(folder).videos.items()})
+    yield Case(
+        "eval --videos",
+        [folder, truth, "--out", out / "o"],
+        lambda: engine.compare(truth, videos=folder, out=out / "o"),
+        "decoding",
+        lambda: decode(video),
+    )
     for name, call, encoding in (
         ("split", engine.split, Encoding(crf=17, x264_preset="veryfast")),
         ("relabel", engine.relabel, Encoding()),
@@ -80,7 +97,7 @@ def dataset_cases(dataset: Path, work: Path, out: Path) -> Iterator[Case]:
     recipe.write_text(json.dumps({"data": {"sources": {"d": {"dataset": str(dataset)}}}, "training": {"steps": 1}}))
     rows = iterate(Dataset(dataset).index.slice(0, MOST_SCORED_VIDEOS))
     write_label_file(labels, {row["key"]: labels_of(row) for row in rows})
-    yield Case("verify", [dataset, "--verify"], lambda: engine.verify(dataset), "hashing", lambda: hash_shards(dataset))
+    yield Case("inspect --verify", [dataset], lambda: engine.verify(dataset), "hashing", lambda: hash_shards(dataset))
     yield Case(
         "mix",
         [recipe, "--out", out / "o"],
@@ -96,17 +113,24 @@ def dataset_cases(dataset: Path, work: Path, out: Path) -> Iterator[Case]:
         lambda: pq.read_table(dataset / "index.parquet"),
     )
     yield Case(
-        "eval",
-        [labels, "--predictions", labels],
+        "eval --predictions",
+        [labels, labels],
         lambda: engine.evaluate(labels, predictions=labels),
         "parsing both files",
         lambda: [json.loads(labels.read_text()) for _ in range(2)],
+    )
+    yield Case(
+        "fit",
+        [labels, "--out", out / "mine.yaml"],
+        lambda: engine.fit(labels),
+        "parsing the file",
+        lambda: json.loads(labels.read_text()),
     )
 
 
 def seconds(case: Case, out: Path) -> Iterator[float]:
     measures: list[Callable[[], Any]] = [
-        lambda: run_command({"verify": "inspect"}.get(case.name, case.name), *case.arguments),
+        lambda: run_command(*case.name.split(), *case.arguments),
         lambda: timed(case.function),
         lambda: timed(case.floor),
     ]

@@ -10,7 +10,9 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from fractions import Fraction
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import psutil
@@ -18,14 +20,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from measure import print_table
 
-import engine
+from transitions.picture import Size
+from transitions.sources.scenes import Scene
+from transitions.video.encoder import Encoding, encode
 
 WORK = Path(sys.argv[1])
 CLIPS, WORKERS = int(sys.argv[2]) if sys.argv[2:] else 200_000, sys.argv[3] if sys.argv[3:] else "2"
-TINY = {
-    "shots": {"per_video": [2, 2], "single_shot_share": 0.5, "max_seconds": 0.12},
-    "patterns": {"montage": {"share": 0}},
-}
+SIZE = Size(64, 36)
 
 
 class Sample(NamedTuple):
@@ -34,17 +35,20 @@ class Sample(NamedTuple):
     main_bytes: int
 
 
+def tiny_clip(number: int) -> bytes:
+    """Four frames. Every second clip has a cut in its middle."""
+    first, second = Scene(SIZE, Random(number)), Scene(SIZE, Random(number + number % 2))
+    return encode([first(0), first(0.04), second(0.08), second(0.12)], SIZE, Fraction(25), Encoding())
+
+
 def make_manifest(rows: int) -> Path:
-    """Each clip is a file of its own, of a few frames. Rows past the last clip name files that do not exist."""
+    """Each clip is a file of its own. Rows past the last clip name files that do not exist."""
     names = [f"clips/{number // 1000}/{number % 1000}.mp4" for number in range(rows)]
     if not (WORK / names[CLIPS - 1]).exists():
-        made = engine.synth(
-            100, out=WORK / "originals", size="64x36", format="files", effects="cut", config=TINY
-        ).folder
-        originals = sorted(made.glob("*.mp4"))
+        originals = list(map(tiny_clip, range(100)))
         for number, name in enumerate(names[:CLIPS]):
             (WORK / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(originals[number % len(originals)], WORK / name)
+            (WORK / name).write_bytes(originals[number % len(originals)])
     path = WORK / f"manifest-{rows}.parquet"
     pq.write_table(pa.table({"path": names, "caption": [f"A clip called {name}" for name in names]}), path)
     return path
