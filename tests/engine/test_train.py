@@ -45,14 +45,15 @@ def recipe(tmp_path_factory):
 def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
     with without_exporting():
         engine.train(recipe, [f"out={tmp_path / 'whole'}"])
-    process = subprocess.Popen(call := command("train", recipe, f"out={tmp_path / 'broken'}"))
+    process = subprocess.Popen(command("train", recipe, f"out={tmp_path / 'broken'}"))
     while not (tmp_path / "broken" / "checkpoint.safetensors").exists():
         assert process.poll() is None
         time.sleep(0.005)
     process.kill()
     process.wait()
     assert not (tmp_path / "broken" / "model").exists()
-    subprocess.run(call, check=True)
+    with without_exporting():
+        engine.train(recipe, [f"out={tmp_path / 'broken'}"])
     whole, resumed = (load_file(tmp_path / name / "model" / WEIGHTS_FILE) for name in ("whole", "broken"))
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
     assert list((tmp_path / "whole" / "tensorboard").glob("events.*"))
