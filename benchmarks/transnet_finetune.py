@@ -38,19 +38,20 @@ def frames(preset: str, shots: list[str]) -> Iterator[tuple[torch.Tensor, torch.
 
 
 def main(out: str, preset: str, steps: str, *shots: str) -> None:
-    network = TransNetV2(device="cpu").eval()  # so that its batch statistics stay as they are
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    network = TransNetV2(device=device).eval()  # so that its batch statistics stay as they are
     published = [weights.detach().clone() for weights in network.parameters()]
     network.SDDCNN[:2].requires_grad_(False)  # only the last block and the heads learn: 2.7 times the steps an hour
     for block in network.SDDCNN:
         block.stochastic_depth_drop_prob = 1e-9  # at 0 it adds its shortcut in place, which breaks the gradients
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, int(steps), pct_start=0.05)
-    has_bf16, examples = torch.cpu._is_avx512_bf16_supported(), frames(preset, list(shots))
+    has_bf16, examples = device == "cuda" or torch.cpu._is_avx512_bf16_supported(), frames(preset, list(shots))
     for step in range(int(steps)):
         for _ in range(WINDOWS_PER_STEP):
-            pictures, targets, counts = map(torch.stack, zip(*islice(examples, WINDOW_FRAMES)))
+            pictures, targets, counts = (torch.stack(each).to(device) for each in zip(*islice(examples, WINDOW_FRAMES)))
             counts[-1] = 0  # what follows it is not in the window
-            with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
+            with torch.autocast(device, torch.bfloat16, enabled=has_bf16):
                 middles, others = network(pictures[None])
             logits = torch.cat([middles[0], others["many_hot"][0]], -1).float()
             loss = functional.binary_cross_entropy_with_logits(logits, targets, counts)

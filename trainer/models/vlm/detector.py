@@ -1,9 +1,11 @@
 """A vision-language model as a detector."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import loky
 import numpy as np
@@ -11,8 +13,9 @@ import torch
 import transformers
 
 from trainer.detect.detection import Findings
-from trainer.detect.windows import Frame, Merger, Windowing, span, windows
+from trainer.detect.windows import Frame, Merger, Window, Windowing, span, windows
 from trainer.models.devices import DTYPES, half_precision, own_device
+from trainer.models.vlm.backbones import Arrays
 from trainer.models.vlm.inputs import sampled
 from trainer.models.vlm.loading import load_encoder, load_model, normalised, widen
 from trainer.models.vlm.prompt import parse_answer
@@ -21,6 +24,14 @@ from transitions.errors import EngineError
 from transitions.labels import Segment
 from transitions.picture import Size, resize, size_of
 from transitions.threads import ONE_THREAD, Threads
+
+_PREPARING_THREADS = 3
+
+
+class Question(NamedTuple):
+    window: Window
+    tokens: list[int]
+    visuals: list[Arrays]
 
 
 class VlmDetector:
@@ -46,39 +57,54 @@ class VlmDetector:
     def examine(
         self, frames: Iterable[Frame], windowing: Windowing, problems: list[str], threads: Threads = ONE_THREAD
     ) -> Findings:
-        waiting, merger, found = windows(frames, windowing), Merger(), []
-        while group := list(islice(waiting, self._windows_per_batch)):
-            for window, text in zip(group, self.answers([window.frames for window in group])):
-                answer = parse_answer(text)
-                if not answer.readable:
-                    problems.append(
-                        f"unreadable answer for the window at {window.frames[0].seconds:.2f} s: {text[:60]!r}"
-                    )
-                found += merger.push(window, segments_of(answer.spans, window.frames))
+        merger, found = Merger(), []
+        with closing(self._groups(windows(frames, windowing))) as groups:
+            for group in groups:
+                for (window, _, _), text in zip(group, self.answers(group)):
+                    answer = parse_answer(text)
+                    if not answer.readable:
+                        seconds = window.frames[0].seconds
+                        problems.append(f"unreadable answer for the window at {seconds:.2f} s: {text[:60]!r}")
+                    found += merger.push(window, segments_of(answer.spans, window.frames))
         return Findings(found)
 
-    def answers(self, windows: Sequence[Sequence[Frame]]) -> list[str]:
+    def _groups(self, waiting: Iterable[Window]) -> Generator[list[Question], None, None]:
+        """The next group is decoded and prepared while the model answers this one, or a GPU would stand idle."""
+        with Threads(_PREPARING_THREADS) as preparing, ThreadPoolExecutor(1) as reading:
+            questions = preparing.map(self._question, waiting)
+
+            def next_group() -> list[Question]:
+                return list(islice(questions, self._windows_per_batch))
+
+            ahead = reading.submit(next_group)
+            while group := ahead.result():
+                ahead = reading.submit(next_group)
+                yield group
+
+    def _question(self, window: Window) -> Question:
+        frames = window.frames
+        shown = [frames[number] for number in sampled([frame.seconds for frame in frames], self._card.fps)]
+        size = self._card.window_size(size_of(shown[0].picture), len(shown))
+        pictures = [resize(frame.picture, size) for frame in shown]
+        return Question(
+            window, *self._encoder.question(pictures, [frame.seconds - frames[0].seconds for frame in shown])
+        )
+
+    def answers(self, questions: Sequence[Question]) -> list[str]:
         """If memory runs out, it goes on with half as many windows at a time."""
         with suppress(torch.OutOfMemoryError):
-            return self._answers_at_once(windows)
-        if len(windows) == 1:
+            return self._answers_at_once(questions)
+        if len(questions) == 1:
             raise EngineError(
                 f"one window does not fit into the memory of {self._model.device}; try a shorter --window"
             )
-        half = self._windows_per_batch = len(windows) // 2
-        return self.answers(windows[:half]) + self.answers(windows[half:])
+        half = self._windows_per_batch = len(questions) // 2
+        return self.answers(questions[:half]) + self.answers(questions[half:])
 
     @torch.inference_mode()
-    def _answers_at_once(self, windows: Sequence[Sequence[Frame]]) -> list[str]:
-        rows, visuals = [], []
-        for frames in windows:
-            shown = [frames[number] for number in sampled([frame.seconds for frame in frames], self._card.fps)]
-            size = self._card.window_size(size_of(shown[0].picture), len(shown))
-            row, inputs = self._encoder.question(
-                [resize(f.picture, size) for f in shown], [f.seconds - frames[0].seconds for f in shown]
-            )
-            rows.append(row)
-            visuals += inputs
+    def _answers_at_once(self, questions: Sequence[Question]) -> list[str]:
+        rows = [question.tokens for question in questions]
+        visuals = [visual for question in questions for visual in question.visuals]
         batch = {
             name: torch.as_tensor(value, device=self._model.device)
             for name, value in self._encoder.batch(rows, visuals).items()
