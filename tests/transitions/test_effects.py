@@ -9,7 +9,7 @@ from tests.media import FFMPEG, FPS, SIZE, read_pictures, scene_pictures
 from transitions.effects import BUILT_IN, select
 from transitions.effects.xfade import XFADE
 from transitions.errors import UsageError
-from transitions.picture import from_planes, full_planes, mean_difference
+from transitions.picture import Size, from_planes, full_planes, mean_difference
 from transitions.sources.cache import MemoryCache
 from transitions.sources.library import Library
 from transitions.sources.shot import Shot, scene
@@ -44,6 +44,15 @@ def test_xfade_matches_the_executable(effect, tmp_path):
     for frame in range(1, 10):
         ours = blend(shots[0][frame], shots[1][frame], frame / 10)
         assert mean_difference(ours, from_planes(expected[frame], SIZE)) < 0.05
+
+
+@pytest.mark.parametrize("name", ["fadefast", "fadeslow"])
+def test_a_large_picture_gets_the_same_levels_from_a_table(name):
+    small = np.random.default_rng(0).integers(0, 256, (2, 54, 64), np.uint8)
+    direct, looked_up = (BUILT_IN[name].begin(size, 0) for size in (Size(64, 36), Size(640, 360)))
+    for progress in (0, 0.1, 0.5, 0.9):
+        expected = np.tile(direct(*small, progress), (10, 10))
+        assert np.array_equal(looked_up(*np.tile(small, (1, 10, 10)), progress), expected)
 
 
 def render(plan):
