@@ -13,6 +13,7 @@ from tests.media import scene_pictures, tone, write_video
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 cv2.setNumThreads(1)
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a GPU's sums vary from run to run; trainer/test_gpu.py uses one
 
 
 @pytest.fixture(scope="session", autouse=True)

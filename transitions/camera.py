@@ -36,9 +36,11 @@ def film(picture: Picture, view: View, size: Size) -> Picture:
             matrix = np.array(
                 ((cos, -sin, x - cos * middle_x + sin * middle_y), (sin, cos, y - sin * middle_x - cos * middle_y))
             )
-        cv2.warpAffine(
-            plane, matrix, (width, height), target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT
-        )
+            reach_x, reach_y = abs(cos) * middle_x + abs(sin) * middle_y, abs(sin) * middle_x + abs(cos) * middle_y
+            is_inside = reach_x - 1 <= x <= plane.shape[1] - reach_x and reach_y - 1 <= y <= plane.shape[0] - reach_y
+            # Up to a pixel beyond the edge the two are the same, and OpenCV repeats twice as fast as it mirrors.
+            border = cv2.BORDER_REPLICATE if is_inside else cv2.BORDER_REFLECT
+        cv2.warpAffine(plane, matrix, (width, height), target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
     return seen
 
 

@@ -28,7 +28,7 @@ from transitions.synthesis.planner import Planner
 from transitions.synthesis.synthesiser import Made, Synthesiser
 from transitions.video.encoder import Encoding
 
-_LEAST_TRIAL_VIDEOS, _MOST_TRIAL_VIDEOS, _TRIAL_SHARE = 8, 48, 0.1
+_LEAST_TRIAL_VIDEOS, _MOST_TRIAL_VIDEOS, _TRIAL_SHARE = 8, 48, 0.25
 _TRIAL_CACHE_SHARE = 0.02
 _PLANS_FOR_FORECAST = 300
 _PLANS_PER_TASK = 5000

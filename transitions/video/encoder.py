@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
     quantiser: int
 
 
-QUICK = Tuning("ultrafast", "deblock=0,0:subme=1:bframes=1", 20)
+QUICK = Tuning("ultrafast", "deblock=0,0:subme=1:bframes=1:pbratio=1.5", 20)
 """x264's fastest preset, plus the few tools that save the most bytes for their time."""
 
 
