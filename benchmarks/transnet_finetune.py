@@ -46,7 +46,8 @@ def main(out: str, preset: str, steps: str, *shots: str) -> None:
         block.stochastic_depth_drop_prob = 1e-9  # at 0 it adds its shortcut in place, which breaks the gradients
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, int(steps), pct_start=0.05)
-    has_bf16, examples = device == "cuda" or torch.cpu._is_avx512_bf16_supported(), frames(preset, list(shots))
+    has_bf16 = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    examples = frames(preset, list(shots))
     for step in range(int(steps)):
         for _ in range(WINDOWS_PER_STEP):
             pictures, targets, counts = (torch.stack(each).to(device) for each in zip(*islice(examples, WINDOW_FRAMES)))

@@ -6,14 +6,14 @@ chroma resolution, (height, width, 3). Picture to image and back is exact.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-Picture: TypeAlias = np.ndarray
-Image: TypeAlias = np.ndarray
-Colour: TypeAlias = tuple[int, int, int]
+type Picture = np.ndarray
+type Image = np.ndarray
+type Colour = tuple[int, int, int]
 """Y, U and V."""
 
 BLACK: Colour = (16, 128, 128)

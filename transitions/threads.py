@@ -3,10 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
-
-Argument = TypeVar("Argument")
-Result = TypeVar("Result")
+from typing import Self
 
 
 class Threads:
@@ -22,14 +19,16 @@ class Threads:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def submit(self, work: Callable[[Argument], Result], argument: Argument) -> Future[Result]:
+    def submit[Argument, Result](self, work: Callable[[Argument], Result], argument: Argument) -> Future[Result]:
         if self._pool:
             return self._pool.submit(work, argument)
         done: Future[Result] = Future()
         done.set_result(work(argument))
         return done
 
-    def map(self, work: Callable[[Argument], Result], arguments: Iterable[Argument]) -> Generator[Result, None, None]:
+    def map[Argument, Result](
+        self, work: Callable[[Argument], Result], arguments: Iterable[Argument]
+    ) -> Generator[Result]:
         """In order, and only as far ahead as keeps every thread busy."""
         ahead: deque[Future[Result]] = deque()
         try:

@@ -16,7 +16,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cloudpickle
 import loky
@@ -30,16 +30,13 @@ from transitions.errors import InputError, UsageError, blamed_on
 from transitions.io.files import digest, file_stamp
 from transitions.version import code_version
 
-Argument = TypeVar("Argument")
-Result = TypeVar("Result")
-
 # Far slower than any real file decodes: a task that takes this long is stuck.
 TIMEOUT_SECONDS, TIMEOUT_SECONDS_PER_MB = 900, 30
 _TASKS_AHEAD_PER_WORKER = 4
 
 
 @dataclass(frozen=True)
-class Task(Generic[Argument]):
+class Task[Argument]:
     """One piece of a job.
 
     Attributes:
@@ -66,7 +63,7 @@ class WithFiles(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job(Generic[Argument, Result]):
+class Job[Argument, Result]:
     """What a command wants done.
 
     Attributes:
@@ -103,7 +100,7 @@ class Job(Generic[Argument, Result]):
 
 
 @dataclass
-class Gathered(Generic[Result]):
+class Gathered[Result]:
     """A whole job's outcomes, by key, in the order of its tasks."""
 
     results: dict[str, Result] = field(default_factory=dict)
@@ -136,9 +133,9 @@ def worker_count(requested: int | None) -> int:
     return requested or (cluster.cores if cluster else int(loky.cpu_count()))
 
 
-def run(
+def run[Argument, Result](
     job: Job[Argument, Result], workers: int | None, state: State | None = None, stopper: Stopper | None = None
-) -> Generator[tuple[Task[Argument], Result | InputError], None, None]:
+) -> Generator[tuple[Task[Argument], Result | InputError]]:
     """Yields each task with its result or its failure.
 
     Args:
@@ -165,7 +162,9 @@ def run(
         threads.shutdown()
 
 
-def results(job: Job[Argument, Result], workers: int | None) -> Generator[tuple[Task[Argument], Result], None, None]:
+def results[Argument, Result](
+    job: Job[Argument, Result], workers: int | None
+) -> Generator[tuple[Task[Argument], Result]]:
     """`run`, for a job that is of no use unless every task succeeds: the first failure is raised."""
     with closing(run(job, workers)) as outcomes:
         for task, outcome in outcomes:
@@ -174,7 +173,7 @@ def results(job: Job[Argument, Result], workers: int | None) -> Generator[tuple[
             yield task, outcome
 
 
-def gather(job: Job[Any, Result], workers: int | None, state: State | None = None) -> Gathered[Result]:
+def gather[Result](job: Job[Any, Result], workers: int | None, state: State | None = None) -> Gathered[Result]:
     """`run`, for a caller that needs all the outcomes at once."""
     keys: list[str] = []
 
@@ -228,7 +227,7 @@ class _Guarded:
             return InputError(error.file, error.reason)
 
 
-class _Run(Generic[Argument, Result]):
+class _Run[Argument, Result]:
     """A job's workers and state."""
 
     def __init__(self, job: Job[Argument, Result], count: int, state: State | None) -> None:

@@ -59,7 +59,9 @@ class State:
         self.folder = path.parent if path else Path()
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            self._database = sqlite3.connect(path or ":memory:", 60, isolation_level=None, check_same_thread=False)
+            self._database = sqlite3.connect(
+                path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
+            )
         except sqlite3.Error as error:
             raise EngineError(f"{path}: progress cannot be saved ({error})") from None
         self._execute("PRAGMA synchronous = OFF")

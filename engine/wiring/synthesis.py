@@ -155,7 +155,7 @@ class SynthJob:
             remove(cache_folder)
         return forecast
 
-    def _make(self, requests: Iterable[_Request], total: int | None) -> Generator[tuple[_Request, _Timed], None, None]:
+    def _make(self, requests: Iterable[_Request], total: int | None) -> Generator[tuple[_Request, _Timed]]:
         size = self._library.size
         job = Job(
             self._maker,

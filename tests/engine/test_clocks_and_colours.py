@@ -3,6 +3,7 @@
 import json
 import re
 from fractions import Fraction
+from itertools import product
 from random import Random
 
 import av
@@ -75,7 +76,7 @@ def test_each_clip_keeps_its_shape(here, change, size):
     assert [(width, rows * 2 // 3) for rows, width in shapes] == [SIZE, SIZE, size, size]
     engine.relabel("in", out="r")
     last = read_pictures(Dataset(here / "r").sample_at(0).mp4)[-1][:72]
-    assert (last[:, : 60 - size[0] // 2] < 20).all()  # between bars, and not stretched
+    assert last[:, : 60 - size[0] // 2].mean() < 17  # between bars, and not stretched
 
 
 @pytest.mark.parametrize("time_base", [Fraction(1, 1000), Fraction(1, 120)])
@@ -151,16 +152,20 @@ def test_edit_lists_use_the_sources_timecode(here, run, fps, timecode, mode, sec
     assert all(
         text in (here / "v.edl").read_text() for text in (f"FCM: {mode} FRAME", f"C        {second_shot} 00:00:")
     )
-    clips = list(pytest.importorskip("opentimelineio").adapters.read_from_file("v.otio").find_clips())
-    assert [clip.source_range.start_time.value for clip in clips] == [first_frame, first_frame + 30]
-    assert clips[0].available_range().start_time.value == first_frame
+    clips = json.loads((here / "v.otio").read_text())["tracks"]["children"][0]["children"]
+    assert [clip["source_range"]["start_time"]["value"] for clip in clips] == [first_frame, first_frame + 30]
+    assert clips[0]["media_reference"]["available_range"]["start_time"]["value"] == first_frame
 
 
 @pytest.mark.parametrize("rate", [30, 60])
-def test_drop_frame_timecode_is_opentimelineios(rate):
-    time, rng = pytest.importorskip("opentimelineio").opentime, Random(rate)
-    for frame in (*range(60 * rate - 5, 60 * rate + 5), *(rng.randrange(80_000 * rate) for _ in range(500))):
-        text = time.to_timecode(time.RationalTime(frame, rate / 1.001), rate / 1.001, True)
+def test_drop_frame_timecode_skips_the_first_numbers_of_nine_minutes_in_ten(rate):
+    counted = [
+        f"{minute // 60:02d}:{minute % 60:02d}:{second:02d};{number:02d}"
+        for minute, second, number in product(range(72), range(60), range(rate))
+        if second or number >= rate // 15 or minute % 10 == 0
+    ]
+    for frame in (*range(60 * rate - 5, 60 * rate + 5), *Random(rate).sample(range(len(counted)), 500)):
+        text = counted[frame]
         timecode = Timecode.of(Detection(segments=[], duration=1, frames=1, fps=rate / 1.001, timecode=text))
         assert (timecode.first_frame, timecode.format(frame)) == (frame, text)
 

@@ -82,14 +82,17 @@ def test_a_folder_skips_bad_files_and_resumes(tmp_path, run, monkeypatch):
     assert read_label_file(tmp_path / "out.json") == labels
 
 
-def test_shot_lists_for_editors(tmp_path, run):
+def test_opentimelineio_reads_our_timeline(tmp_path, run):
     otio = pytest.importorskip("opentimelineio")
-
-    video = write_video(tmp_path / "=v.mp4", edit(30, 45)[0])
-    for suffix in ("otio", "edl", "csv"):
-        run("detect", video, "--out", tmp_path / f"out.{suffix}")
+    run("detect", write_video(tmp_path / "v.mp4", edit(30, 45)[0]), "--out", tmp_path / "out.otio")
     ranges = [clip.source_range for clip in otio.adapters.read_from_file(str(tmp_path / "out.otio")).find_clips()]
     assert [(each.start_time.value, each.duration.value) for each in ranges] == [(0, 30), (30, 45)]
+
+
+def test_shot_lists_for_editors(tmp_path, run):
+    video = write_video(tmp_path / "=v.mp4", edit(30, 45)[0])
+    for suffix in ("edl", "csv"):
+        run("detect", video, "--out", tmp_path / f"out.{suffix}")
     assert (
         "002  AX       V     C        00:00:01:05 00:00:03:00 00:00:01:05 00:00:03:00"
         in (tmp_path / "out.edl").read_text()

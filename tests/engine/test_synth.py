@@ -77,7 +77,7 @@ def test_a_browser_plays_it(shots, tmp_path, page):
     page.wait_for_function("document.querySelector('video').readyState >= 2")
     assert page.evaluate("document.querySelector('video').videoWidth") == 64
     with av.open(video) as container:
-        assert container.streams.video[0].format.name == "yuv420p"
+        assert container.streams.video[0].codec_context.format.name == "yuv420p"
 
 
 def test_sound_follows_the_picture(shots, tmp_path):

@@ -256,6 +256,6 @@ def test_an_older_gpu_gets_fp16_and_workers_take_the_gpus_in_turn(monkeypatch, t
 def test_only_the_compact_model_takes_a_cpus_bf16(monkeypatch, has_bf16):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bf16)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
     assert usual_precision(is_large=False) == ("bf16" if has_bf16 else "fp32")
     assert usual_precision(is_large=True) == "fp32"

@@ -23,8 +23,8 @@ def usual_precision(is_large: bool) -> str:
     if torch.cuda.is_available():
         half = half_precision()
         return half if is_large or half == "bf16" else "fp32"
-    on_cpu = not torch.accelerator.is_available()
-    return "bf16" if on_cpu and not is_large and torch.cpu._is_avx512_bf16_supported() else "fp32"
+    is_bf16_cpu = not torch.accelerator.is_available() and torch.cpu.get_capabilities().get("avx512_bf16")
+    return "bf16" if is_bf16_cpu and not is_large else "fp32"
 
 
 @cache

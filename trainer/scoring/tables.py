@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from trainer.scoring.bootstrap import MEASURES, intervals_95
 from trainer.scoring.comparison import LENGTH_CLASSES
 from trainer.scoring.report import Report, shown
 from trainer.scoring.std import Scores
 from transitions.io.markup import latex_text, markdown_text
-
-Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Table:
         lines = (zip(pads, row, widths) for row in (self.header, *self.rows))
         return "\n".join("  ".join(pad(cell, width) for pad, cell, width in line).rstrip() for line in lines)
 
-    def _by_alignment(self, left: Choice, right: Choice) -> list[Choice]:
+    def _by_alignment[Choice](self, left: Choice, right: Choice) -> list[Choice]:
         return [left if column < self.text_columns else right for column in range(len(self.header))]
 
     def markdown(self) -> str:

@@ -59,14 +59,14 @@ class DatasetSplit:
         self.identity = digest(index["json_sha256"].take(self._rows).to_pylist())
 
     def describe(self, number: int) -> VideoFacts:
-        row = self._dataset.row(self._rows[number])
+        row = self._dataset.row(self._rows.item(number))
         return VideoFacts(row["key"], labels_of(row), row["complete"], row["source"] == "synth")
 
     def answers(self, number: int) -> VideoLabels | None:
-        return self._dataset.record(self._dataset.row(self._rows[number])).answers
+        return self._dataset.record(self._dataset.row(self._rows.item(number))).answers
 
     def video(self, number: int) -> bytes:
-        return self._dataset.sample_at(self._rows[number]).mp4
+        return self._dataset.sample_at(self._rows.item(number)).mp4
 
 
 class LabelledFiles:

@@ -3,14 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from transitions.picture import Colour, Image
-
-Number = TypeVar("Number", float, np.ndarray)
 
 
 def ramp(value: float, start: float, end: float) -> float:
@@ -18,7 +15,7 @@ def ramp(value: float, start: float, end: float) -> float:
     return min(1.0, max(0.0, (value - start) / (end - start)))
 
 
-def smooth(progress: Number) -> Number:
+def smooth[Number: (float, np.ndarray)](progress: Number) -> Number:
     return progress * progress * (3 - 2 * progress)
 
 

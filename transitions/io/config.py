@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -34,9 +34,6 @@ class Section(BaseModel):
         return values
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
 def describe(error: ValidationError) -> str:
     """The first fault, as `key.path: cause`."""
     fault = error.errors(include_url=False)[0]
@@ -46,7 +43,7 @@ def describe(error: ValidationError) -> str:
     return f"{'.'.join(map(str, fault['loc']))}: {cause}" if fault["loc"] else cause
 
 
-def validate(model: type[Model], values: Any, origin: str | Path) -> Model:
+def validate[Model: BaseModel](model: type[Model], values: Any, origin: str | Path) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

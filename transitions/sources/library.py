@@ -78,7 +78,7 @@ class Library:
                     held, pictures = number, chunks.send(number)
                 yield pictures[offset]
 
-    def _chunks(self, shot: Shot) -> Generator[list[Picture], int, None]:
+    def _chunks(self, shot: Shot) -> Generator[list[Picture], int]:
         """Answers chunk numbers with pictures, keeping the decoder open from one chunk to the next.
 
         Chunks are read whole even when they will not be kept, so that damage stops the same videos whatever is cached.

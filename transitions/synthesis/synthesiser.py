@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Generic, TypeVar
 
 from transitions.dataset.record import Event, Record, Sample, ShotUse
 from transitions.effects import Effect
@@ -25,11 +24,10 @@ from transitions.video.encoder import QUICK, Encoding, encode
 
 _MAX_ATTEMPTS = 200
 _GOLDEN_SHARE = 0.6180339887
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Made(Generic[Result]):
+class Made[Result]:
     video: Result
     record: Record
     skipped: list[InputError]
@@ -83,7 +81,7 @@ class Synthesiser:
     def render(self, plan: Plan) -> Rendering:
         return Rendering(plan, self.library, self.planner.sampler.known)
 
-    def make(self, index: int, consume: Callable[[Rendering], Result], first_attempt: int = 0) -> Made[Result]:
+    def make[Result](self, index: int, consume: Callable[[Rendering], Result], first_attempt: int = 0) -> Made[Result]:
         """Passes the video's pictures through `consume`, planning again for as long as a shot proves unreadable."""
         skipped: list[InputError] = []
         for attempt in range(first_attempt, first_attempt + _MAX_ATTEMPTS):

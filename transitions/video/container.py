@@ -1,6 +1,7 @@
 """Opens a file with FFmpeg, safely, and finds its real video stream."""
 
 import io
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -39,16 +40,25 @@ def open_container(source: Path | bytes, name: str = "") -> InputContainer:
     # An absolute path cannot be taken for a protocol such as "http:".
     file = str(source.absolute()) if isinstance(source, Path) else io.BytesIO(source)
     try:
-        return av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
+        return av.open(file, "r", options=_OPTIONS)
     except (av.FFmpegError, OSError) as error:
         raise InputError(name, f"not a readable video ({error.strerror})") from None
+
+
+def stated(ratio: av.AVRational | None) -> Fraction | None:
+    """A rate, a time base or a pixel's shape, or None where the file does not say."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 def video_stream(container: InputContainer) -> av.VideoStream | None:
     """The stream that a player would show, which cover art is not."""
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     decodable = [stream for stream in streams if stream.codec_context is not None]
-    return max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height), default=None)
+
+    def rank(stream: av.VideoStream) -> tuple[bool, int]:
+        return bool(stream.disposition & Disposition.default), stream.codec_context.width * stream.codec_context.height
+
+    return max(decodable, key=rank, default=None)
 
 
 def may_jump(container: InputContainer) -> bool:
@@ -66,5 +76,5 @@ def start_timecode(container: InputContainer) -> str | None:
     for owner in (*container.streams, container):
         for key, value in owner.metadata.items():
             if key.lower() == "timecode":
-                return value
+                return value.encode(errors="replace").decode()  # a tag may hold any bytes
     return None

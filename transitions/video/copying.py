@@ -52,7 +52,7 @@ class Copier:
         keys = [*np.flatnonzero(timeline.is_key).tolist(), len(numbers)]
         self._gops = [gop for rows in pairwise(keys) if (gop := self._gop(range(*rows)))]
         with open_container(video) as container:
-            codecs = [container.streams[track].codec_context.codec for track in sound_tracks(video)]
+            codecs = [sound.codec_context.codec for sound in container.streams.audio if sound.codec_context]
         self._codecs = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)}
         self.suffix = ".mp4" if self._codecs <= _MP4_CODECS else ".mkv"
         self.is_untimed = timeline.in_decoding_order and bool(reader.stream.codec_context.has_b_frames)

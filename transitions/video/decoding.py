@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import av
 
+from transitions.video.container import stated
 from transitions.video.timeline import Timeline
 
 _SQUARE = Fraction(1)
@@ -65,7 +66,7 @@ class Decoding:
             for raw in frames:
                 shown_ticks = ticks if is_repeat else self._ticks_of(raw, row, ticks)
                 if pixel_aspect is None and (raw.key_frame or aspect is None):
-                    aspect = Fraction(self._decoder.sample_aspect_ratio or 1)
+                    aspect = stated(self._decoder.sample_aspect_ratio) or _SQUARE
                 if self._damaged_ticks is not None and raw.key_frame and shown_ticks > self._damaged_ticks:
                     self._damaged_ticks = None
                 is_damaged = self._damaged_ticks is not None

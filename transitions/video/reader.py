@@ -15,7 +15,7 @@ import numpy as np
 
 from transitions.errors import InputError
 from transitions.io.files import file_stamp
-from transitions.video.container import MAX_PIXELS, is_indexed, name_of, open_container, video_stream
+from transitions.video.container import MAX_PIXELS, is_indexed, name_of, open_container, stated, video_stream
 from transitions.video.decoding import Decoding, TimedFrame
 from transitions.video.timeline import Recording, Timeline, packets_of, scan
 
@@ -46,7 +46,7 @@ class VideoReader:
         self.damage: list[str] = []
         self._source, self._strict, self._draft = source, strict, draft
         self._open()
-        self.time_base = Fraction(self._stream.time_base or Fraction(1, 25))
+        self.time_base = stated(self._stream.time_base) or Fraction(1, 25)
 
     @property
     def stream(self) -> av.VideoStream:
@@ -58,14 +58,14 @@ class VideoReader:
         if stream is None:
             self.close()
             raise InputError(self.name, "has no video stream that can be decoded")
-        if stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width}x{stream.height}"
-            self.close()
-            raise InputError(self.name, f"its {size} frames are above the 8K limit (8192x4320)")
         self._stream, self._decoder = stream, stream.codec_context
+        width, height = self._decoder.width, self._decoder.height
+        if width * height > MAX_PIXELS:
+            self.close()
+            raise InputError(self.name, f"its {width}x{height} frames are above the 8K limit (8192x4320)")
         # A container may overrule the codec's pixel aspect. If it does not, the aspect can change as the video goes.
         is_overruled = stream.sample_aspect_ratio != self._decoder.sample_aspect_ratio
-        self._pixel_aspect = stream.sample_aspect_ratio if is_overruled else None
+        self._pixel_aspect = stated(stream.sample_aspect_ratio) if is_overruled else None
         self._decoder.thread_count = 0 if self._threads else 1
         if self._threads:
             self._decoder.thread_type = "AUTO"

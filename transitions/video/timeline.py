@@ -18,7 +18,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from transitions.video.container import may_jump
+from transitions.video.container import may_jump, stated
 from transitions.video.losses import is_hole, shortfall
 
 JUMP_SECONDS = 10
@@ -124,8 +124,8 @@ def packets_of(container: InputContainer, stream: av.stream.Stream | None = None
 
 def scan(source: Path | bytes, container: InputContainer, stream: av.VideoStream) -> Timeline | None:
     """Reads the newly opened `container` of `source` to its end. Returns None if `stream` shows no frame."""
-    stated_fps = Fraction(stream.guessed_rate or stream.average_rate or 25)
-    time_base = Fraction(stream.time_base or 1 / stated_fps)
+    stated_fps = stated(stream.guessed_rate) or stated(stream.average_rate) or Fraction(25)
+    time_base = stated(stream.time_base) or 1 / stated_fps
     packets, missing = _read(container, stream)
     is_shown, is_key = packets.is_discarded == 0, packets.is_key == 1
     if not is_shown.any():
@@ -163,7 +163,7 @@ def scan(source: Path | bytes, container: InputContainer, stream: av.VideoStream
     return Timeline(
         time_base=time_base,
         stated_fps=stated_fps,
-        interlaced_fps=codec.framerate if is_interlaced else None,
+        interlaced_fps=stated(codec.framerate) if is_interlaced else None,
         ticks=ticks,
         shifts=shifts,
         is_shown=is_shown,

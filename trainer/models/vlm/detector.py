@@ -68,7 +68,7 @@ class VlmDetector:
                     found += merger.push(window, segments_of(answer.spans, window.frames))
         return Findings(found)
 
-    def _groups(self, waiting: Iterable[Window]) -> Generator[list[Question], None, None]:
+    def _groups(self, waiting: Iterable[Window]) -> Generator[list[Question]]:
         """The next group is decoded and prepared while the model answers this one, or a GPU would stand idle."""
         with Threads(_PREPARING_THREADS) as preparing, ThreadPoolExecutor(1) as reading:
             questions = preparing.map(self._question, waiting)
