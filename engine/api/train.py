@@ -55,8 +55,6 @@ def train_by(settings: Recipe) -> TrainResult:
             stages = fit(settings, data, accelerator)
         except OutOfMemoryError:
             advice = "lower training.batch_size and raise training.accumulation, in another out="
-            if settings.training.replay:
-                advice = "lower training.replay.batches, in another out="
             raise EngineError(f"{accelerator.device} ran out of memory; {advice}") from None
         finally:
             accelerator.end_training()

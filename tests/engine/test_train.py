@@ -24,8 +24,6 @@ from trainer.models.examples import Example
 from trainer.models.folders import BUNDLED
 from trainer.training.labelled import VideoFacts
 from trainer.training.mix import RecentPieces, StoredSource
-from trainer.training.recipe import Replay
-from trainer.training.replay import replayed
 from transitions.errors import UsageError
 from transitions.labels import Segment, VideoLabels
 from transitions.picture import Size, resize
@@ -40,7 +38,6 @@ def recipe(tmp_path_factory):
         "data": {"sources": {"stored": {"dataset": str(folder / "d")}, "live": {"synth": {}}}, "reuse": 2},
         "training": {"steps": 40, "batch_size": 2, "checkpoint_steps": 5, "optimiser": "muon"},
     }
-    settings["training"]["replay"] = {"rows": 1, "batches": 3}
     (folder / "recipe.yaml").write_text(json.dumps(settings))
     return folder / "recipe.yaml"
 
@@ -62,16 +59,6 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
     assert list((tmp_path / "whole" / "tensorboard").glob("events.*"))
     with pytest.raises(UsageError, match=r"training\.steps was 40, and is now 41"):
         engine.train(recipe, [f"out={tmp_path / 'whole'}", "training.steps=41"])
-
-
-def test_replay_adds_whole_rows_of_the_latest_batches():
-    torch.manual_seed(0)
-    rows = torch.arange(20).reshape(10, 2)
-    batches = enumerate({"a": own, "b": -own} for own in rows)
-    for number, batch in zip(range(1, 10), replayed(batches, Replay(rows=200, batches=3), 1), strict=True):
-        assert batch["a"][:2].tolist() == rows[number].tolist()
-        assert batch["a"][2:].unique().tolist() == rows[max(0, number - 2) : number + 1].flatten().tolist()
-        assert torch.equal(batch["a"], -batch["b"])
 
 
 def test_two_processes_train_without_flow_and_evaluate_each_video_once(recipe, tmp_path):

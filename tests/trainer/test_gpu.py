@@ -20,9 +20,9 @@ def start(*arguments):
     return subprocess.Popen(command(*arguments), env=environment, stderr=subprocess.PIPE, text=True)
 
 
-def finish(process, status=0):
+def finish(process):
     message = process.communicate()[1]
-    assert process.returncode == status, message
+    assert process.returncode == 0, message
     return message
 
 
@@ -35,7 +35,7 @@ def write_recipe(folder, model, **training):
 
 def test_a_compact_model_resumes_and_then_detects_without_a_gpu(tmp_path):
     model = {"init": "bundled", "anchor": 0.5, "row_frames": 48}
-    recipe = write_recipe(tmp_path, model, steps=30, batch_size=2, checkpoint_steps=5, replay={"rows": 4})
+    recipe = write_recipe(tmp_path, model, steps=30, batch_size=2, checkpoint_steps=5)
     process = start("train", recipe)
     while not (tmp_path / "run" / "checkpoint.safetensors").exists():
         assert process.poll() is None
@@ -53,10 +53,3 @@ def test_a_vlm_learns_to_answer(tmp_path, precision):
     finish(start("train", recipe))
     video = write_video(tmp_path / "v.mp4", edit(80, 80)[0])
     assert "unreadable" not in finish(start("detect", video, "--model", tmp_path / "run"))
-
-
-def test_too_little_memory_is_an_error_with_advice(tmp_path):
-    recipe = write_recipe(tmp_path, {}, steps=1, replay={"rows": 1, "batches": 10**6})
-    message = finish(start("train", recipe), status=1)
-    assert "cuda ran out of memory" in message
-    assert "Traceback" not in message

@@ -17,7 +17,6 @@ from trainer.training import checkpoint
 from trainer.training.mix import Batch
 from trainer.training.muon import Muon
 from trainer.training.recipe import CHECKPOINT_FILE, Training
-from trainer.training.replay import Tensors, replayed
 from transitions.errors import EngineError
 
 
@@ -77,7 +76,8 @@ class Trainer:
     def run(self, fetch: Callable[[Iterable[int]], Iterator[Batch]]) -> Iterator[Step]:
         """`fetch` turns batch numbers into batches. Each process has its own numbers, and as many as any other."""
         settings, accelerator = self._settings, self._accelerator
-        processes, batches = accelerator.num_processes, self._batches(fetch)
+        processes, per_step = accelerator.num_processes, settings.accumulation * accelerator.num_processes
+        batches = fetch(range(self.done * per_step + accelerator.process_index, settings.steps * per_step, processes))
         accelerator.init_trackers("tensorboard")
         self._model.train()
         started, waited_seconds = None, 0.0
@@ -109,21 +109,9 @@ class Trainer:
                 checkpoint.save(self._checkpoint, self.done, *self._state)
             yield report
 
-    def _batches(self, fetch: Callable[[Iterable[int]], Iterator[Batch]]) -> Iterator[Tensors]:
-        """This process's, from the first that it has not trained on."""
-        settings, accelerator = self._settings, self._accelerator
-        first = self.done * settings.accumulation
-        recalled = settings.replay.batches if settings.replay else 0
-        own = range(max(0, first - recalled), settings.steps * settings.accumulation)
-        fetched = fetch(number * accelerator.num_processes + accelerator.process_index for number in own)
-        batches = (
-            {name: torch.as_tensor(value, device=accelerator.device) for name, value in batch.items()}
-            for batch in fetched
-        )
-        return replayed(zip(own, batches), settings.replay, first) if settings.replay else batches
-
-    def _accumulate(self, batch: Tensors, last: bool) -> float:
+    def _accumulate(self, batch: Batch, last: bool) -> float:
+        tensors = {name: torch.as_tensor(value, device=self._accelerator.device) for name, value in batch.items()}
         with nullcontext() if last else self._accelerator.no_sync(self._model):
-            loss = self._model(**batch) / self._settings.accumulation
+            loss = self._model(**tensors) / self._settings.accumulation
             self._accelerator.backward(loss)
         return float(self._accelerator.reduce(loss.detach(), "mean"))

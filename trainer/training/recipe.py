@@ -100,19 +100,11 @@ class Data(Section):
         return self
 
 
-class Replay(Section):
-    rows: Count
-    """Added to each batch."""
-    batches: Count = 500
-    """The latest, which those rows are drawn from."""
-
-
 class Training(Section):
     steps: Count
     batch_size: Count = 12
     """Per process."""
     accumulation: Count = 1
-    replay: Replay | None = None
     optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: Annotated[float, Field(gt=0)] = 3e-3
     warmup_share: Annotated[float, Field(ge=0, le=1)] = 0.04
@@ -141,12 +133,6 @@ class Recipe(Section):
     data: Data
     training: Training
     evaluation: Evaluation = Evaluation()
-
-    @model_validator(mode="after")
-    def _can_replay(self) -> Self:
-        if self.training.replay and not isinstance(self.model, CompactModel):
-            raise ValueError("training.replay is for a compact model")
-        return self
 
     @model_validator(mode="after")
     def _can_calibrate(self) -> Self:
