@@ -31,9 +31,7 @@ class Case(BaseModel):
     """After a review: its tier before. Settling one case says nothing of the footage around it."""
 
     @classmethod
-    def reviewed(
-        cls, old: "Case | None", span: Pair, action: Action, family: str, proposed: Pair | None = None
-    ) -> Self:
+    def reviewed(cls, old: Case | None, span: Pair, action: Action, family: str, proposed: Pair | None = None) -> Self:
         """A person's decision on the `old` case, or with None on a place that had none."""
         given, tier = (old.given, old.tier) if old else (None, _TIERS["added"])
         return cls(

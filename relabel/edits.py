@@ -37,7 +37,7 @@ class Mark(BaseModel):
     is_checked: bool = False
     """A person has placed or confirmed it."""
 
-    def overlaps(self, other: "Mark") -> bool:
+    def overlaps(self, other: Mark) -> bool:
         start, end = max(self.span.start_time, other.span.start_time), min(self.span.end_time, other.span.end_time)
         return start < end - _SLACK_SECONDS
 

@@ -30,7 +30,7 @@ class Segment(BaseModel):
     score: float | None = None
 
     @classmethod
-    def at_rate(cls, start_frame: int, end_frame: int, fps: Fraction, transition_type: str | None = None) -> "Segment":
+    def at_rate(cls, start_frame: int, end_frame: int, fps: Fraction, transition_type: str | None = None) -> Segment:
         """For video that we encode ourselves, whose rate is known to be constant."""
         return cls(
             start_time=float(start_frame / fps),
@@ -53,11 +53,11 @@ class Segment(BaseModel):
             return abs(self.end_time - self.start_time) < 0.1
         return abs(self.end_frame - self.start_frame) <= 1
 
-    def overlaps(self, other: "Segment") -> bool:
+    def overlaps(self, other: Segment) -> bool:
         """Whether they share more than an end frame."""
         return max(self.start_time, other.start_time) < min(self.end_time, other.end_time)
 
-    def touches(self, other: "Segment") -> bool:
+    def touches(self, other: Segment) -> bool:
         return max(self.start_time, other.start_time) <= min(self.end_time, other.end_time)
 
 

@@ -27,7 +27,7 @@ class Size(NamedTuple):
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
 
-    def scaled(self, across: float, down: float | None = None) -> "Size":
+    def scaled(self, across: float, down: float | None = None) -> Size:
         """Sides stay even, as 4:2:0 needs."""
         return Size(max(2, even(self.width * across)), max(2, even(self.height * (across if down is None else down))))
 

@@ -62,7 +62,7 @@ class Detector:
         with (place := _place_of(source)).opened() as video, blamed_on(place.name):
             return timed_detection(video, detector, windowing)[0].at(self.threshold)
 
-    def stream(self, fps: float | None = None) -> "FrameStream":
+    def stream(self, fps: float | None = None) -> FrameStream:
         """Starts on a video whose frames come one by one, at the rate `fps` or each with its own time."""
         if not isinstance(detector := self._choice.detector, CompactDetector):
             raise UsageError("only a compact model, such as the bundled one, takes frames one by one")

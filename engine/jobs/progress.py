@@ -10,7 +10,7 @@ from tqdm import tqdm
 from transitions.errors import InputError, log
 
 
-def progress_bar(total: int | None, title: str | None, initial: int = 0) -> "tqdm[Any]":
+def progress_bar(total: int | None, title: str | None, initial: int = 0) -> tqdm[Any]:
     """It shows only if it has a `title`, and the log lets INFO through."""
     # In a log file, a line now and then is enough.
     interval_seconds = 0.2 if sys.stderr.isatty() else 15

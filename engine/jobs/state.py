@@ -31,7 +31,7 @@ class Output(NamedTuple):
         with path.open("rb") as file:
             return cls(name, path.stat().st_size, path.stat().st_mtime_ns, file.read(_HEAD_BYTES).hex())
 
-    def is_left_of(self, written: "Output") -> bool:
+    def is_left_of(self, written: Output) -> bool:
         """Whether it is what was `written`, perhaps cut short or emptied, and not another file in its place."""
         return (
             self.name == written.name and self.size_bytes <= written.size_bytes and written.head.startswith(self.head)

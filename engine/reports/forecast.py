@@ -22,7 +22,7 @@ class PlanStatistics:
     gradual_frames: Counter[int] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, plans: Iterable[Plan]) -> "PlanStatistics":
+    def of(cls, plans: Iterable[Plan]) -> PlanStatistics:
         statistics = cls()
         for plan in plans:
             statistics.video_frames[plan.frames] += 1
@@ -31,7 +31,7 @@ class PlanStatistics:
             statistics.gradual_frames.update(join.frames for join in plan.joins if join.frames)
         return statistics
 
-    def add(self, other: "PlanStatistics") -> None:
+    def add(self, other: PlanStatistics) -> None:
         for name, counter in vars(self).items():
             counter.update(getattr(other, name))
 

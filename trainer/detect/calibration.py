@@ -46,7 +46,7 @@ class Curve(Section):
         total = self.bias + sum(getattr(self, name) * value for name, value in zip(traits._fields, traits))
         return (1 + math.tanh(total / 2)) / 2
 
-    def fitted(self, candidates: Sequence[Traits], are_true: Sequence[bool]) -> "Curve":
+    def fitted(self, candidates: Sequence[Traits], are_true: Sequence[bool]) -> Curve:
         """The likeliest curve for these outcomes. It stays near this one as far as they are few."""
         names = ("bias", *Traits._fields)
         prior = np.array([getattr(self, name) for name in names])
@@ -66,7 +66,7 @@ class Calibration(Section):
     video: Curve = Curve()
     """From a video's highest score to the probability that it holds any transition."""
 
-    def with_thresholds(self, cut: float | None, gradual: float | None) -> "Calibration":
+    def with_thresholds(self, cut: float | None, gradual: float | None) -> Calibration:
         """One in which a raw score of `cut`, or of `gradual`, becomes 0.5. None keeps that kind's curve."""
         return Calibration(
             cut=self.cut if cut is None else Curve(bias=-log_odds(cut)),

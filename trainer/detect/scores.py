@@ -53,7 +53,7 @@ class Scores:
             )
 
     @classmethod
-    def load(cls, path: str | Path) -> "Scores":
+    def load(cls, path: str | Path) -> Scores:
         """Reads what `save` wrote at `path`."""
         try:
             with np.load(path, allow_pickle=False) as file:

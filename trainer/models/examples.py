@@ -25,7 +25,7 @@ class Example:
     exact_types: bool = True
     """If not, the labels' types come from people or a detector, who often call a jump cut a cut."""
 
-    def _moved(self, pictures: np.ndarray, origin: int, direction: int) -> "Example":
+    def _moved(self, pictures: np.ndarray, origin: int, direction: int) -> Example:
         def move(spans: Sequence[Segment]) -> list[Segment]:
             moved = ((sorted((frame - origin) * direction for frame in span.frames), span) for span in spans)
             return [
@@ -36,10 +36,10 @@ class Example:
 
         return replace(self, pictures=pictures, segments=move(self.segments), ignore=move(self.ignore))
 
-    def part(self, start_frame: int, stop_frame: int) -> "Example":
+    def part(self, start_frame: int, stop_frame: int) -> Example:
         return self._moved(self.pictures[start_frame:stop_frame], start_frame, 1)
 
-    def thinned(self, max_fps: float, rng: Random) -> "Example":
+    def thinned(self, max_fps: float, rng: Random) -> Example:
         """With only every second frame, or third, if its rate is above `max_fps`. Spans grow to the frames kept."""
         stride = min(math.ceil(self.fps / max_fps), len(self.pictures))
         if stride <= 1:
@@ -53,7 +53,7 @@ class Example:
         pictures = self.pictures[first::stride]
         return replace(self, pictures=pictures, fps=fps, segments=move(self.segments), ignore=move(self.ignore))
 
-    def cropped(self, max_frames: int, rng: Random) -> "Example":
+    def cropped(self, max_frames: int, rng: Random) -> Example:
         spare = len(self.pictures) - max_frames
         if spare <= 0:
             return self
@@ -61,7 +61,7 @@ class Example:
         start = min(max(0, rng.randint(-max_frames // 3, spare + max_frames // 3)), spare)
         return self.part(start, start + max_frames)
 
-    def varied(self, rng: Random) -> "Example":
+    def varied(self, rng: Random) -> Example:
         """Mirrored, reversed and regraded at random, so that a small set is not memorised."""
         count, rows, width = self.pictures.shape
         luma, chroma = (

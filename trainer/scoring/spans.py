@@ -31,7 +31,7 @@ class Spans(NamedTuple):
     ends: np.ndarray
 
     @classmethod
-    def of(cls, videos: Iterable[Iterable[Span]]) -> "Spans":
+    def of(cls, videos: Iterable[Iterable[Span]]) -> Spans:
         """From each video's spans. A reversed one is turned round."""
         lists = [list(spans) for spans in videos]
         seconds = np.fromiter(chain.from_iterable(chain.from_iterable(lists)), float).reshape(-1, 2)
@@ -40,10 +40,10 @@ class Spans(NamedTuple):
     def as_pairs(self) -> list[Span]:
         return list(zip(self.starts.tolist(), self.ends.tolist()))
 
-    def take(self, rows: np.ndarray) -> "Spans":
+    def take(self, rows: np.ndarray) -> Spans:
         return Spans(self.videos[rows], self.starts[rows], self.ends[rows])
 
-    def shared_seconds(self, others: "Spans") -> np.ndarray:
+    def shared_seconds(self, others: Spans) -> np.ndarray:
         """Row by row."""
         return np.asarray(np.minimum(self.ends, others.ends) - np.maximum(self.starts, others.starts))
 
@@ -51,7 +51,7 @@ class Spans(NamedTuple):
         """NumPy orders complex numbers by one part and then the other, so these go by video and then time, exactly."""
         return np.asarray(self.videos + 1j * seconds)
 
-    def in_order(self) -> "Spans":
+    def in_order(self) -> Spans:
         """By video, and then by start alone."""
         return self.take(np.argsort(self._placed(self.starts), kind="stable"))
 
@@ -62,12 +62,12 @@ class Spans(NamedTuple):
         is_first[1:] = self._placed(self.starts - gap_seconds)[1:] > reach[:-1]
         return np.cumsum(is_first) - 1
 
-    def merged(self) -> "Spans":
+    def merged(self) -> Spans:
         """For spans that are in order: those that touch become one."""
         firsts = np.flatnonzero(np.diff(self.crowds(0), prepend=-1))
         return Spans(self.videos[firsts], self.starts[firsts], np.maximum.reduceat(self.ends, firsts))
 
-    def complement(self, durations: np.ndarray) -> "Spans":
+    def complement(self, durations: np.ndarray) -> Spans:
         """What the spans leave of each video, in order. A span of no length divides it too."""
         videos, limits = np.arange(len(durations)), durations[self.videos]
         own = Spans(self.videos, self.starts.clip(0, limits), self.ends.clip(0, limits))
@@ -76,19 +76,19 @@ class Spans(NamedTuple):
         between = Spans(covered.videos[1:], covered.ends[:-1], covered.starts[1:])
         return between.take(covered.videos[1:] == covered.videos[:-1])
 
-    def _near(self, others: "Spans", slack_seconds: float) -> tuple[np.ndarray, np.ndarray]:
+    def _near(self, others: Spans, slack_seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """For spans that are in order, the range of rows that may touch each of the `others`. Its first row does."""
         reach = np.maximum.accumulate(self._placed(self.ends))
         firsts = reach.searchsorted(others._placed(others.starts - slack_seconds))
         return firsts, self._placed(self.starts).searchsorted(others._placed(others.ends + slack_seconds), "right")
 
-    def first_touching(self, others: "Spans", slack_seconds: float = 0.0) -> np.ndarray:
+    def first_touching(self, others: Spans, slack_seconds: float = 0.0) -> np.ndarray:
         """For each of the `others`, the row of the earliest span that touches it, or -1."""
         order = np.lexsort((self.ends, self.starts, self.videos))
         firsts, stops = self.take(order)._near(others, slack_seconds)
         return np.where(firsts < stops, np.r_[order, -1][firsts], -1)
 
-    def pairs_with(self, others: "Spans") -> tuple[np.ndarray, np.ndarray]:
+    def pairs_with(self, others: Spans) -> tuple[np.ndarray, np.ndarray]:
         """For spans that are in order, every pair that touches: the rows among the `others`, and those here."""
         firsts, stops = self._near(others, 0)
         counts = (stops - firsts).clip(0)

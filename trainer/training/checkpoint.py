@@ -61,7 +61,7 @@ def save(
                 save_file(copies, scratch, {"format_version": _FORMAT_VERSION, "facts": facts})
 
 
-def save_model(learner: "CompactLearner | VlmLearner", weights: dict[str, Any], folder: Path) -> None:
+def save_model(learner: CompactLearner | VlmLearner, weights: dict[str, Any], folder: Path) -> None:
     """Saves a `learner` with these `weights` in `folder`. Files that are there stay: the card may be edited."""
 
     def is_there(pattern: str) -> bool:

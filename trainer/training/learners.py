@@ -76,7 +76,7 @@ def make_batcher(recipe: Recipe) -> Batcher:
     return VlmBatcher(load_encoder(model.base, model.card), rows, model.frame_size(Size(16, 9)))
 
 
-def make_learner(recipe: Recipe, precision: str) -> "CompactLearner | VlmLearner":
+def make_learner(recipe: Recipe, precision: str) -> CompactLearner | VlmLearner:
     if isinstance(recipe.model, CompactModel):
         from trainer.models.compact.learner import CompactLearner
 

@@ -124,7 +124,7 @@ class Manifest:
         for number, line in ((number, line) for number, line in enumerate(lines, 1) if line.strip()):
             try:
                 cells = {**json.loads(line)}
-            except (ValueError, TypeError, RecursionError):
+            except ValueError, TypeError, RecursionError:
                 yield ManifestRow("", {}, f'line {number} is not an object such as {{"path": "a.mp4"}}')
                 continue
             heading = heading or self._path_heading(list(cells))

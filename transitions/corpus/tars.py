@@ -66,7 +66,7 @@ class _StrictInfo(tarfile.TarInfo):
     """`tarfile` takes a broken or missing header for the end of the archive, and the rest would be lost in silence."""
 
     @classmethod
-    def fromtarfile(cls, tar: tarfile.TarFile) -> "_StrictInfo":
+    def fromtarfile(cls, tar: tarfile.TarFile) -> _StrictInfo:
         try:
             return super().fromtarfile(tar)
         except tarfile.HeaderError as error:

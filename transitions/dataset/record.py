@@ -125,7 +125,7 @@ class Sample:
     def record(self) -> Record:
         return Record.model_validate_json(self.json)
 
-    def renamed(self, key: str) -> "Sample":
+    def renamed(self, key: str) -> Sample:
         """The same sample under another key, without parsing its JSON again."""
         sample = Sample(key, self.mp4, self.json)
         vars(sample)["record"] = self.record

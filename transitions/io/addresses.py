@@ -39,7 +39,7 @@ def fetching(address: str) -> Iterator[None]:
     """Makes a driver's error an `InputError`."""
     try:
         yield
-    except (InputError, UsageError):
+    except InputError, UsageError:
         raise
     except Exception as error:  # the drivers' errors share no base class
         cause = error.__cause__ or error

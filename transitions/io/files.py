@@ -28,7 +28,7 @@ def require_file(path: Path) -> os.stat_result:
     """The status of a regular, non-empty file. A pipe or a device would block its reader."""
     try:
         status = path.stat()
-    except (FileNotFoundError, ValueError):  # the second for a name that no file can have
+    except FileNotFoundError, ValueError:  # the second for a name that no file can have
         raise InputError(path, "no such file") from None
     except OSError as error:
         raise InputError(path, str(error.strerror)) from None

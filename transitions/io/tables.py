@@ -84,7 +84,7 @@ def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         if text.strip():
             try:
                 yield line, {**json.loads(text)}
-            except (ValueError, TypeError, RecursionError):
+            except ValueError, TypeError, RecursionError:
                 raise InputError(path, f'line {line} is not a JSON object, such as {{"path": "a.mp4"}}') from None
 
 

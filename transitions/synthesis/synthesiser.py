@@ -48,7 +48,7 @@ def parse_fps(fps: str | float | Fraction) -> Fraction:
     """23.976, 29.97 and 59.94 stand for the exact NTSC rates."""
     try:
         rate = Fraction(str(fps))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise UsageError(f"a frame rate is a number or a fraction, such as 25 or 30000/1001, not '{fps}'") from None
     if not 1 <= rate <= 240:
         raise UsageError(f"the frame rate {fps} must lie between 1 and 240")

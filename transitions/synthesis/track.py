@@ -114,7 +114,7 @@ class Grade:
     tint_v: float
 
     @classmethod
-    def between(cls, source: Picture, reference: Picture) -> "Grade":
+    def between(cls, source: Picture, reference: Picture) -> Grade:
         (mean, spread), (wanted_mean, wanted_spread) = (
             [value.item() for value in cv2.meanStdDev(planes(picture)[0])] for picture in (source, reference)
         )

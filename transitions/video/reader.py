@@ -147,7 +147,7 @@ class VideoReader:
         frames = self.frames(frame_seconds and frame_seconds + NEAR_SECONDS)
         return dropwhile(lambda frame: frame.seconds < frame_seconds - NEAR_SECONDS, frames)
 
-    def twin(self) -> "VideoReader":
+    def twin(self) -> VideoReader:
         """Another reader of this video, for another thread. It shares the timeline."""
         twin = VideoReader(self._source, name=self.name, strict=self._strict, draft=self._draft)
         twin.timeline = self.timeline
