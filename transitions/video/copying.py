@@ -15,7 +15,7 @@ from transitions.errors import InputError
 from transitions.video.clips import KEPT_SOUND_TAGS
 from transitions.video.container import open_container
 from transitions.video.reader import NEAR_SECONDS, VideoReader
-from transitions.video.sound import placed_packets, sound_tracks
+from transitions.video.sound import placed_packets, sound_streams, sound_tracks
 from transitions.video.timeline import packets_of
 
 # What players take in an MP4. Matroska holds any other.
@@ -52,7 +52,7 @@ class Copier:
         keys = [*np.flatnonzero(timeline.is_key).tolist(), len(numbers)]
         self._gops = [gop for rows in pairwise(keys) if (gop := self._gop(range(*rows)))]
         with open_container(video) as container:
-            codecs = [sound.codec_context.codec for sound in container.streams.audio if sound.codec_context]
+            codecs = [sound.codec_context.codec for sound in sound_streams(container)]
         self._codecs = {codec.canonical_name for codec in (*codecs, reader.stream.codec_context.codec)}
         self.suffix = ".mp4" if self._codecs <= _MP4_CODECS else ".mkv"
         self.is_untimed = timeline.in_decoding_order and bool(reader.stream.codec_context.has_b_frames)

@@ -8,6 +8,7 @@ from typing import Self
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from transitions.video.container import is_indexed, open_container
 from transitions.video.reader import VideoReader
@@ -20,10 +21,15 @@ _MAX_LEAD_SECONDS = 5
 """How far apart a recording's sound and picture may begin."""
 
 
+def sound_streams(container: InputContainer) -> list[av.AudioStream]:
+    """Those that can be decoded."""
+    return [stream for stream in container.streams.audio if stream.codec_context is not None]
+
+
 def sound_tracks(path: Path | bytes) -> list[int]:
-    """The stream numbers of the file's sound tracks that can be decoded."""
+    """The stream numbers of the file's `sound_streams`."""
     with open_container(path) as container:
-        return [stream.index for stream in container.streams.audio if stream.codec_context is not None]
+        return [stream.index for stream in sound_streams(container)]
 
 
 class SoundReader:
