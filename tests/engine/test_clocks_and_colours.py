@@ -74,9 +74,9 @@ def test_each_clip_keeps_its_shape(here, change, size):
     video = joined(here / "in" / "v.ts", "-output_ts_offset", 4.08, "-vf", change)
     shapes = [read_pictures(here / clip.path)[0].shape for clip in engine.split(video, out="clips").clips["v"]]
     assert [(width, rows * 2 // 3) for rows, width in shapes] == [SIZE, SIZE, size, size]
-    engine.relabel("in", out="r")
+    engine.relabel("in", out="r", crf=0)  # a lossy encode rings into the bars
     last = read_pictures(Dataset(here / "r").sample_at(0).mp4)[-1][:72]
-    assert last[:, : 60 - size[0] // 2].mean() < 17  # between bars, and not stretched
+    assert (last[:, : 60 - size[0] // 2] < 20).all()  # between bars, and not stretched
 
 
 @pytest.mark.parametrize("time_base", [Fraction(1, 1000), Fraction(1, 120)])
@@ -159,13 +159,15 @@ def test_edit_lists_use_the_sources_timecode(here, run, fps, timecode, mode, sec
 
 @pytest.mark.parametrize("rate", [30, 60])
 def test_drop_frame_timecode_skips_the_first_numbers_of_nine_minutes_in_ten(rate):
-    counted = [
-        f"{minute // 60:02d}:{minute % 60:02d}:{second:02d};{number:02d}"
-        for minute, second, number in product(range(72), range(60), range(rate))
+    rng = Random(rate)
+    one_hour = [
+        f"{minute:02d}:{second:02d};{number:02d}"
+        for minute, second, number in product(range(60), range(60), range(rate))
         if second or number >= rate // 15 or minute % 10 == 0
     ]
-    for frame in (*range(60 * rate - 5, 60 * rate + 5), *Random(rate).sample(range(len(counted)), 500)):
-        text = counted[frame]
+    for frame in (*range(60 * rate - 5, 60 * rate + 5), *(rng.randrange(80_000 * rate) for _ in range(500))):
+        hour, place = divmod(frame, len(one_hour))
+        text = f"{hour:02d}:{one_hour[place]}"
         timecode = Timecode.of(Detection(segments=[], duration=1, frames=1, fps=rate / 1.001, timecode=text))
         assert (timecode.first_frame, timecode.format(frame)) == (frame, text)
 
