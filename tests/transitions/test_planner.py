@@ -41,6 +41,13 @@ def test_no_plan_asks_for_more_than_its_footage_has(preset, extra_frames, fps, s
             assert clip.frames - before - after >= (clip.shot.kind == "video")
 
 
+@pytest.mark.parametrize("min_source_seconds", [0.5, 4, 9])
+def test_a_built_in_scene_keeps_to_the_longest_clip(min_source_seconds):
+    limits = load_settings("realistic", {"shots": {"max_seconds": 4, "min_source_seconds": min_source_seconds}})
+    plans = map(Synthesiser(limits, [], Size(64, 36), Fraction(25)).planner.plan, range(100))
+    assert 75 < max(clip.frames for plan in plans for clip in plan.clips if clip.shot.kind == "scene") <= 100
+
+
 def test_the_paper_preset_keeps_its_rules():
     plans = list(map(planner("paper").plan, range(1180)))
     assert len({join.effect for plan in plans[:60] for join in plan.joins}) == 59

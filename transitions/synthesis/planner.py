@@ -158,7 +158,8 @@ class _Draft:
             return
         is_slow = self._is_slow(slots[0].overlap_before + overlap_after)
         if take.clip.shot.kind != "video" and not is_slow:  # endless, so give it a length as footage has
-            longest = round(rng.uniform(max(longest / 3, self._settings.shots.min_source_seconds * self._fps), longest))
+            shortest = max(longest / 3, self._settings.shots.min_source_seconds * self._fps)
+            longest = min(longest, round(rng.uniform(shortest, longest)))
         least_skip = max(1, self._frames(transitions.skip_seconds[0]))
         del slots[max(1, (usable + least_skip) // (least + least_skip)) :]
         spare = usable - len(slots) * least - (len(slots) - 1) * least_skip
