@@ -19,6 +19,8 @@ import engine
 WINDOW_FRAMES, WINDOWS_PER_STEP, LEARNING_RATE = 100, 2, 1.5e-4
 KEPT_SHARE = 0.7
 """Of the way from the published weights to the trained ones. Stopping short keeps more of what real video taught it."""
+LOGIT_SHIFTS = {"realistic": (0, 0.25), "paper": (1.5, -0.5)}
+"""Added to the two heads, since real video has other odds of a transition. Chosen on validation, for 3,600 steps."""
 # Shorter shots and more dissolves than real edits have, so that each window teaches more.
 DENSE = {"shots": {"max_seconds": 3}, "transitions": {"shares": {"fade": 20, "xfade": 6}}}
 
@@ -64,6 +66,8 @@ def main(out: str, preset: str, steps: str, *shots: str) -> None:
         print(f"step {step + 1}: loss {loss.item():.4f}", file=sys.stderr)
     for weights, start in zip(network.parameters(), published):
         weights.data = start.lerp(weights.data, KEPT_SHARE)
+    for head, shift in zip((network.cls_layer1, network.cls_layer2), LOGIT_SHIFTS[preset]):
+        head.bias.data += shift
     Path(out).mkdir(parents=True, exist_ok=True)
     save_file(network.state_dict(), Path(out, "transnetv2.safetensors"))
 
