@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 import tempfile
 from dataclasses import replace
 from fractions import Fraction
@@ -16,7 +15,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 import engine
-from tests.media import command, edit, run_in_two_processes, write_video
+from tests.media import edit, run_in_two_processes, write_video
 from trainer.models.devices import half_precision, own_device, usual_precision
 from trainer.models.examples import Example
 from trainer.models.flow import colour_wheel
@@ -204,12 +203,13 @@ def test_fsdp_trains_tied_weights_and_resumes_to_those_of_one_process(recipe, tm
     torch.testing.assert_close(found, plain, atol=1e-4, rtol=0)
 
 
-def test_bf16_trains_and_saves(recipe, tmp_path):
-    overrides = [f"out={tmp_path}", "training.steps=2", "training.precision=bf16", "model.lora={rank: 2}"]
-    subprocess.run(command("train", recipe, *overrides), check=True)
-    weights = load_file(tmp_path / "model" / "model.safetensors")
-    assert {value.dtype for value in weights.values()} == {torch.bfloat16}
-    assert weights["model.visual.patch_embed.proj.weight"][:, 3:].any()
+def test_one_process_trains_and_saves_in_one_precision_after_another(recipe, tmp_path):
+    for precision, dtype in (("bf16", torch.bfloat16), ("fp32", torch.float32)):
+        overrides = [f"out={tmp_path / precision}", f"training.precision={precision}"]
+        model = engine.train(recipe, [*overrides, "training.steps=2", "model.lora={rank: 2}"]).model
+        weights = load_file(model / "model.safetensors")
+        assert {value.dtype for value in weights.values()} == {dtype}
+        assert weights["model.visual.patch_embed.proj.weight"][:, 3:].any()
 
 
 def test_the_full_size_recipe_checks_memory_before_it_downloads(run, pytestconfig):

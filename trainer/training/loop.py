@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 
 from trainer.models.devices import usual_precision
 from trainer.training import checkpoint
@@ -37,6 +38,7 @@ def reuse_freed_memory() -> None:
 
 def start_accelerator(settings: Training, out: Path, is_large: bool) -> Accelerator:
     precision = usual_precision(is_large) if settings.precision == "auto" else settings.precision
+    AcceleratorState._reset_state()  # it would hold this process to the precision of its first run
     return Accelerator(
         cpu=not torch.accelerator.is_available(),
         mixed_precision="no" if precision == "fp32" else precision,
